@@ -1,0 +1,81 @@
+"""Every limit and fixed value that shim and daemon share. The build copies them into C++."""
+
+MESSAGE_BYTES = 128 * 1024
+"""The largest message from a tenant, on either socket."""
+
+SETTING_BYTES = 4096
+"""The longest value of an `NPUMUX_*` variable."""
+
+SECRET_BYTES = 16
+
+STREAM_CREDITS = 4096
+"""Commands that a stream may have queued. The next launch waits for room."""
+
+CREDIT_BATCH = 1024
+"""Credits go back this many at a time, so a launch costs no message in return."""
+
+DEVICES_PER_DAEMON = 64
+
+STREAMS_PER_DEVICE = 1984
+EVENTS_PER_DEVICE = 65536
+NOTIFIES_PER_DEVICE = 8192
+"""These three count for each tenant, so that none can use up another's."""
+
+REPORT_THREADS = 1024
+CALLBACK_BACKLOG = 4096
+"""Callbacks that wait for one thread. Past this even a non-blocking one holds its stream."""
+
+REPLAYS_PER_TENANT = 2048
+CAPTURED_COMMANDS = 1 << 20
+"""Over all of a tenant's captures."""
+
+EXPORTS_PER_TENANT = 65536
+IMPORTERS_PER_EXPORT = 1024
+
+WAITS_PER_TENANT = 4096
+"""Synchronisations in progress at once: one for each blocked thread."""
+
+KERNELS_PER_TENANT = 65536
+CACHED_KERNELS = 4096
+"""What the shim, the daemon and each engine remember before they forget the least used."""
+BYTES_A_PLACE = 8192
+"""A large kernel takes several of those places."""
+
+TENSOR_RANK = 8
+TENSOR_BYTES = 1 << 48
+OPERANDS = 512
+"""Inputs, and again outputs."""
+
+CONSTANT_BYTES = 16 * 1024
+"""An operator's input that is in host memory."""
+
+SCALAR_BYTES = 2048
+"""A launch's scalars, or the handles of its events."""
+
+GRAPH_TENSORS = 256
+"""A graph's inputs, and again its outputs, and again its internal tensors."""
+GRAPH_NODES = 1024
+GRAPH_DEPTH = 64
+
+FUSED_STEPS = 4096
+"""The operators of a super kernel, or of a graph with all that nest in it."""
+FUSED_EVENTS = SCALAR_BYTES // 8
+FUSED_BYTES = 4 << 20
+"""Its normal form, with the constants of its operators."""
+COMPILE_SECONDS = 30
+
+SCOPE_NAMES = 256
+SCOPE_NAME_BYTES = 255
+
+TRACE_SPANS = 250_000
+"""Those that wait in the daemon to be read. More are dropped, and counted."""
+
+HANDSHAKE_SECONDS = 5
+
+DEVICE_ADDRESS_BASE = 1 << 52
+"""Above anything that Linux maps unasked, so a host dereference faults, as on hardware."""
+
+LEAST_TENANT_PRIORITY = -255
+GREATEST_TENANT_PRIORITY = 255
+LEAST_STREAM_PRIORITY = 7
+GREATEST_STREAM_PRIORITY = 0

@@ -1,0 +1,406 @@
+"""Every message between a daemon and its clients. The build turns them into C++ structs.
+
+On the wire a message is the msgpack array `[kind, [field, ...]]`, where `kind` is its place in
+`MESSAGES`. `Hello` and `Refused` never change or move: any two versions can tell each other
+that they differ.
+"""
+
+from enum import IntEnum
+from typing import Any, NamedTuple, get_args
+
+Values = tuple[Any, ...]
+
+# The control socket: a question, then its answer.
+
+
+class Hello(NamedTuple):
+    protocol: str
+
+
+class Refused(NamedTuple):
+    """The answer to a question that failed, or the daemon's last words on a connection."""
+
+    code: int
+    message: str
+
+
+class Granted(NamedTuple):
+    """The answer to a question that needs no other, and the end of a list."""
+
+
+class Variable(NamedTuple):
+    name: str
+    value: bytes
+
+
+class Survey(NamedTuple):
+    """Ask what devices there are, without becoming a tenant."""
+
+    environment: tuple[Variable, ...]
+
+
+class Inventory(NamedTuple):
+    chip: str
+    devices: int
+
+
+class Attach(NamedTuple):
+    """Become a tenant until this socket closes or the process dies. Carries its pidfd."""
+
+    program: bytes
+    environment: tuple[Variable, ...]
+
+
+class Attached(NamedTuple):
+    secret: bytes
+    """Starts each of the tenant's commands, and is the routing id of its notice socket."""
+
+
+class OpenSegment(NamedTuple):
+    """Ask for the memfd behind one of the tenant's segments."""
+
+    address: int
+
+
+class Hold(NamedTuple):
+    """Keep the daemon from leaving as idle while a process lives. Carries its pidfd."""
+
+
+class Inspect(NamedTuple):
+    """Ask for a row for the kernel cache, and for each device and tenant."""
+
+
+class DeviceStatus(NamedTuple):
+    id: int
+    chip: str
+    policy: str
+    preempt: int
+    memory_used: int
+    memory_total: int
+    busy_seconds: float
+    floor: float | None
+
+
+class DeviceMemory(NamedTuple):
+    """What a tenant holds on a device where it has a context."""
+
+    device: int
+    used: int
+
+
+class TenantStatus(NamedTuple):
+    id: int
+    name: str
+    pid: int
+    priority: int
+    memory_used: int
+    memory_pinned: int
+    memory_quota: int | None
+    streams: int
+    queued: int
+    device_seconds: float
+    preemptions: int
+    device_memory: tuple[DeviceMemory, ...]
+    weight: float
+    cap: float | None
+    deadline_seconds: float | None
+    suspended: bool
+    deadline_misses: int
+    wait_seconds: float
+    waits: Values
+    """Pairs of a bucket of `waits` and its count."""
+
+
+class CacheStatus(NamedTuple):
+    """A tenant remembers its own kernels, and what it finds there is not counted."""
+
+    kernels: int
+    compiling: int
+    hits: int
+    misses: int
+    joins: int
+
+
+class Order(NamedTuple):
+    """One of set, set-stream, suspend, resume, evict and policy, with values as they are typed."""
+
+    verb: str
+    tenant: str = ""
+    """Its id or its name."""
+    values: tuple[Variable, ...] = ()
+    stream: int = 0
+    """In place of those, a stream of the tenant."""
+
+
+class Trace(NamedTuple):
+    """Ask for the next spans. The first question begins the trace."""
+
+    is_last: bool = False
+    """Whether to record no more. What is recorded can still be asked for."""
+
+
+class SpanKind(IntEnum):
+    RUN = 0
+    READY = 1
+    WAIT = 2
+    RECORD = 3
+
+
+class Span(NamedTuple):
+    kind: int
+    tenant: int
+    tenant_name: str
+    device: int
+    stream: int
+    name: str
+    start_ns: int
+    end_ns: int
+    link: int
+    """Shared by a wait and the record that ended it."""
+
+
+class Spans(NamedTuple):
+    spans: tuple[Span, ...]
+    unread: int
+    dropped: int
+
+
+# The command socket. A `ticket` names a slot of the shim's pool, where the answer is awaited.
+
+
+class Builtin(IntEnum):
+    """Kernels that every tenant has without compiling them."""
+
+    COPY = 1
+    """Addresses: target, source. Scalars: bytes a row, rows, and the pitch of each end."""
+    FILL = 2
+    """Addresses: target. Scalars: bytes, value, bytes of the value."""
+
+
+class Launch(NamedTuple):
+    stream: int
+    kernel: int
+    addresses: bytes
+    """Native 64-bit words, inputs first. As one string they cost the daemon one object."""
+    scalars: bytes
+    """A packed array that only the engine reads, or nothing. A super kernel's events, as words."""
+    origin: int = 0
+    """The launching thread's id, then 32 bits of task id: what an exception callback is told."""
+
+
+class RecordEvent(NamedTuple):
+    stream: int
+    event: int
+
+
+class WaitEvent(NamedTuple):
+    stream: int
+    event: int
+
+
+class Follow(NamedTuple):
+    """Ask for an `EventRecord` once the target's work so far is done. Needs no credit.
+
+    A stream gets a following event behind its last command, and a context one in each of its
+    streams. An event needs none: the command that records it is its own following event.
+    """
+
+    ticket: int
+    target: int
+
+
+class Unfollow(NamedTuple):
+    """The wait timed out. The work goes on."""
+
+    ticket: int
+
+
+class Call(NamedTuple):
+    """Serve one of `c_api.functions.CALLS` for a thread whose current context is given."""
+
+    ticket: int
+    function: int
+    context: int
+    arguments: Values
+    thread: int = 0
+    """Its pthread id."""
+
+
+class CallbackReturned(NamedTuple):
+    stream: int
+    callback: int
+
+
+class Form(IntEnum):
+    """What there is to compile."""
+
+    PACKED = 0
+    """A `KernelSpec`."""
+    JSON = 1
+    """The same from Python, which cannot count on having msgpack."""
+    OUTLINE = 2
+    """A `fusion.Outline` over kernels that are compiled already."""
+
+
+class Compile(NamedTuple):
+    """The reply holds a kernel id, its name, each operand's bytes, and what was inferred."""
+
+    ticket: int
+    spec: bytes
+    form: int = Form.PACKED.value
+    kernels: tuple[int, ...] = ()
+
+
+class Release(NamedTuple):
+    kernel: int
+
+
+class Discard(NamedTuple):
+    """Let go of a handle, or of a block that these streams use, once the work so far is done."""
+
+    target: int
+    streams: tuple[int, ...]
+
+
+class TensorSpec(NamedTuple):
+    dtype: int
+    """Undefined for an operand that is left out."""
+    format: int
+    dims: tuple[int, ...]
+    strides: tuple[int, ...]
+    """In elements. Empty for a contiguous tensor."""
+    constant: bytes | None = None
+    """The elements of an input that is in host memory. They become part of the kernel."""
+
+
+class AttributeSpec(NamedTuple):
+    name: str
+    value: Values
+    """The value, as the only item. For an `aclScalar` from C it is the dtype."""
+
+
+class Interface(IntEnum):
+    ACLOP = 0
+    ACLNN = 1
+    PYTHON = 2
+    """Either's operators, with all but tensors given by keyword, and outputs that are inferred."""
+
+
+class KernelSpec(NamedTuple):
+    interface: int
+    name: str
+    inputs: tuple[TensorSpec, ...]
+    outputs: tuple[TensorSpec, ...]
+    attributes: tuple[AttributeSpec, ...]
+    infers: bool = False
+    """Whether the outputs are to be worked out, in place of being given."""
+
+
+# The notice socket. One frame holds an array of these, to be applied in order.
+
+
+class Reply(NamedTuple):
+    ticket: int
+    code: int
+    message: str
+    context: int
+    """The calling thread's current context from now on."""
+    results: Values
+
+
+class EventRecord(NamedTuple):
+    """The daemon's word that a stream reached a point."""
+
+    ticket: int
+    code: int
+    message: str
+    reached_ns: int
+
+
+class Credit(NamedTuple):
+    stream: int
+    commands: int
+
+
+class ContextOpened(NamedTuple):
+    context: int
+    device: int
+    visible_device: int
+    """The number by which the tenant knows the device."""
+    default_stream: int
+
+
+class ContextChanged(NamedTuple):
+    context: int
+    is_capturing: bool
+    code: int
+    """What every launch fails with, once a failure has stopped the context."""
+    message: str
+
+
+class StreamOpened(NamedTuple):
+    stream: int
+    context: int
+
+
+class EventOpened(NamedTuple):
+    event: int
+    waitable: bool
+
+
+class HandleClosed(NamedTuple):
+    handle: int
+
+
+class BlockOpened(NamedTuple):
+    address: int
+    size: int
+    device: int
+    """`HOST` for pinned memory."""
+    segment: int
+    """Zero for imported memory, which only engines map."""
+    segment_size: int
+
+
+class BlockClosed(NamedTuple):
+    address: int
+
+
+class SegmentClosed(NamedTuple):
+    address: int
+
+
+HOST = -1
+
+Question = Survey | Attach | OpenSegment | Hold | Inspect | Order | Trace
+Answer = Granted | Inventory | Attached | DeviceStatus | TenantStatus | CacheStatus | Spans
+Request = (
+    Launch
+    | RecordEvent
+    | WaitEvent
+    | Follow
+    | Unfollow
+    | Call
+    | CallbackReturned
+    | Compile
+    | Release
+    | Discard
+)
+Notice = (
+    Reply
+    | EventRecord
+    | Credit
+    | ContextOpened
+    | ContextChanged
+    | StreamOpened
+    | EventOpened
+    | HandleClosed
+    | BlockOpened
+    | BlockClosed
+    | SegmentClosed
+)
+Message = Hello | Refused | Question | Answer | Request | Notice
+
+MESSAGES: tuple[Any, ...] = get_args(Message)
+PARTS: tuple[Any, ...] = (Variable, DeviceMemory, Span, TensorSpec, AttributeSpec, KernelSpec)
+"""Records that travel inside messages, each after those that it holds."""

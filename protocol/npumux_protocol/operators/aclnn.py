@@ -1,0 +1,119 @@
+"""The operators that have functions of their own, with their parameters in C's order."""
+
+from ..dtypes import CUBE_FLOATS, FLOATS, MOVABLE, NUMBERS, REALS
+from ..enums import DataType
+from .signature import (
+    ALL_TOKENS,
+    BOOLS,
+    IGNORED,
+    INDICES,
+    LAYOUTS,
+    MASKS,
+    REFUSED,
+    STATISTICS,
+    Attribute,
+    InPlace,
+    Input,
+    Kind,
+    Output,
+    Scalar,
+    Signature,
+    Typing,
+)
+
+SAME, PROMOTED, FLOATING, FREE = Typing.SAME, Typing.PROMOTED, Typing.FLOATING, Typing.FREE
+BOOL, INT, INTS, FLOAT, DTYPE = Kind.BOOL, Kind.INT, Kind.INTS, Kind.FLOAT, Kind.DTYPE
+
+SELF, OTHER, MAT2, OUT = Input("self"), Input("other"), Input("mat2"), Output("out")
+CONST_OUT, TRUTH, OUTS = Output("out", const=True), Output("out", REALS), Output("out", many=True)
+NUMBER, ALPHA = Scalar("other", is_operand=True), Scalar("alpha", 1)
+INDEX, DIM = Input("index", INDICES), Attribute("dim", INT, "axis")
+DIMS, KEEP_DIM = Attribute("dim", INTS, "axes", ()), Attribute("keepDim", BOOL, "keep_dims", False)
+RESULT_TYPE = Attribute("dtype", DTYPE, "dtype")
+CUBE_MATH = Attribute("cubeMathType", Kind.INT8, IGNORED, 0, range(4))
+RECTIFIABLE = (DataType.UINT8, DataType.INT8, DataType.INT32, DataType.INT64, *CUBE_FLOATS)
+
+
+def arithmetic(name: str, function: str, typing: Typing, dtypes: tuple[DataType, ...], *scale: Scalar) -> list[Signature]:
+    """With a tensor or with a scalar, and each of those in place."""
+    target, header = InPlace(const=name == "Add"), name.lower()
+    return [
+        Signature(name, function, (SELF, OTHER, *scale, OUT), typing, dtypes),
+        Signature(f"{name}s", function, (SELF, NUMBER, *scale, OUT), typing, dtypes, header=header),
+        Signature(f"Inplace{name}", function, (target, OTHER, *scale), typing, dtypes, header=header),
+        Signature(f"Inplace{name}s", function, (target, NUMBER, *scale), typing, dtypes, header=header),
+    ]
+
+
+COMPARISONS = {"Eq": "equal", "Ne": "not_equal", "Lt": "less", "Le": "less_equal", "Gt": "greater", "Ge": "greater_equal"}
+
+ACLNN = (
+    # Arithmetic, comparison and select
+    *arithmetic("Add", "add", PROMOTED, REALS, ALPHA),
+    *arithmetic("Sub", "subtract", PROMOTED, NUMBERS, ALPHA),
+    *arithmetic("Mul", "multiply", PROMOTED, REALS),
+    *arithmetic("Div", "divide", FLOATING, REALS),
+    *(Signature(name, name.lower(), (SELF, OTHER, OUT), PROMOTED, REALS) for name in ("Maximum", "Minimum")),
+    Signature("PowTensorTensor", "power", (SELF, Input("exponent"), OUT), PROMOTED, NUMBERS),
+    Signature("PowTensorScalar", "power", (SELF, Scalar("exponent", is_operand=True), CONST_OUT), PROMOTED, NUMBERS, header="pow"),
+    *(Signature(f"{name}Tensor", function, (SELF, OTHER, TRUTH), PROMOTED, REALS) for name, function in COMPARISONS.items()),
+    *(Signature(f"{name}Scalar", function, (SELF, NUMBER, TRUTH), PROMOTED, REALS) for name, function in COMPARISONS.items()),
+    *(Signature(f"Logical{name}", f"logical_{name.lower()}", (SELF, OTHER, TRUTH), PROMOTED, REALS) for name in ("And", "Or")),
+    Signature("LogicalNot", "logical_not", (SELF, TRUTH), PROMOTED, REALS),
+    Signature("SWhere", "where", (Input("condition", (*BOOLS, DataType.UINT8)), SELF, OTHER, OUT), PROMOTED, REALS, header="s_where"),
+    # Unary functions and activations
+    Signature("Neg", "negative", (SELF, OUT), PROMOTED, NUMBERS),
+    Signature("Abs", "absolute", (SELF, OUT), SAME, REALS),
+    Signature("Sign", "sign", (SELF, Output("result")), SAME, NUMBERS),
+    *(Signature(name, name.lower(), (SELF, OUT), FLOATING, REALS) for name in ("Exp", "Log", "Sqrt", "Rsqrt", "Reciprocal", "Sin", "Cos", "Tanh", "Erf", "Sigmoid")),
+    *(Signature(name, name.lower(), (SELF, OUT), SAME, FLOATS) for name in ("Floor", "Ceil", "Gelu")),
+    Signature("Relu", "relu", (SELF, CONST_OUT), SAME, RECTIFIABLE),
+    Signature("InplaceRelu", "relu", (InPlace(),), SAME, RECTIFIABLE, header="relu"),
+    Signature("GeluV2", "gelu", (Input("x"), Attribute("approximate", INT, "approximate", 0, range(2)), Output("y")), SAME, FLOATS),
+    Signature("FastGelu", "fast_gelu", (SELF, OUT), SAME, FLOATS),
+    Signature("Silu", "swish", (SELF, OUT), SAME, FLOATS),
+    Signature("Swish", "swish", (SELF, Scalar("betaOptional", 1.0, optional=True), OUT), SAME, FLOATS),
+    Signature("SwiGlu", "swiglu", (Input("x"), Attribute("dim", INT, "axis", -1), CONST_OUT), SAME, FLOATS),
+    # Products
+    Signature("Matmul", "matmul", (SELF, MAT2, OUT, CUBE_MATH), PROMOTED, CUBE_FLOATS),
+    Signature("Mm", "matmul", (SELF, MAT2, OUT, CUBE_MATH), PROMOTED, CUBE_FLOATS, {"rank": 2}),
+    Signature("BatchMatMul", "matmul", (SELF, MAT2, OUT, CUBE_MATH), PROMOTED, CUBE_FLOATS, {"rank": 3}, "batch_matmul"),
+    Signature("Addmm", "addmm", (SELF, Input("mat1"), MAT2, Scalar("beta", 1), ALPHA, OUT, CUBE_MATH), PROMOTED, CUBE_FLOATS),
+    # Reductions and norms
+    Signature("ReduceSum", "sum", (SELF, Attribute("dims", INTS, "axes", ()), Attribute("keepDims", BOOL, "keep_dims", False), RESULT_TYPE, OUT), PROMOTED, REALS),
+    Signature("Mean", "mean", (SELF, DIMS, KEEP_DIM, RESULT_TYPE, OUT), FLOATING, REALS),
+    Signature("Prod", "prod", (SELF, RESULT_TYPE, OUT), PROMOTED, REALS),
+    *(Signature(name, name.lower(), (SELF, DIMS, KEEP_DIM, OUT), SAME, REALS) for name in ("Amax", "Amin")),
+    *(Signature(name, name.lower(), (SELF, DIM, Attribute("keepdim", BOOL, "keep_dims", False), Output("out", INDICES)), SAME, NUMBERS, header=name.lower())
+      for name in ("ArgMax", "ArgMin")),
+    Signature("Softmax", "softmax", (SELF, Attribute("dim", INT, "axes"), OUT), PROMOTED, FLOATS),
+    Signature("LogSoftmax", "log_softmax", (SELF, Attribute("dim", INT, "axes"), OUT), PROMOTED, FLOATS, header="logsoftmax"),
+    Signature("LayerNorm", "layer_norm",
+              (Input("input"), Attribute("normalizedShape", INTS, "shape"), Input("weightOptional", FLOATS, optional=True), Input("biasOptional", FLOATS, optional=True),
+               Attribute("eps", FLOAT, "epsilon", 1e-5), OUT, Output("meanOutOptional", STATISTICS, optional=True), Output("rstdOutOptional", STATISTICS, optional=True)),
+              SAME, FLOATS),
+    Signature("RmsNorm", "rms_norm",
+              (Input("x"), Input("gamma", FLOATS), Attribute("epsilon", FLOAT, "epsilon", 1e-6), Output("yOut", const=True), Output("rstdOut", STATISTICS, const=True)),
+              SAME, FLOATS),
+    # Moving elements
+    Signature("Cast", "cast", (SELF, RESULT_TYPE, OUT), FREE, MOVABLE),
+    Signature("InplaceCopy", "assign", (InPlace(), Input("src")), FREE, MOVABLE, header="copy"),
+    Signature("InplaceFillScalar", "assign", (InPlace(), Scalar("value", is_operand=True)), FREE, MOVABLE, header="fill_scalar"),
+    Signature("Permute", "transpose", (SELF, Attribute("dims", INTS, "order"), OUT), SAME, MOVABLE),
+    Signature("Cat", "concat", (Input("tensors", many=True), DIM, OUT), PROMOTED, REALS, {"skips_empty": True}),
+    Signature("SplitTensor", "split", (SELF, Attribute("splitSections", Kind.UNSIGNED, "size"), DIM, OUTS), SAME, MOVABLE),
+    Signature("SplitWithSize", "split", (SELF, Attribute("splitSize", INTS, "sizes"), DIM, OUTS), SAME, MOVABLE),
+    Signature("Slice", "narrow", (SELF, DIM, Attribute("start", INT, "start"), Attribute("end", INT, "end"), Attribute("step", INT, "step", 1), OUT), SAME, MOVABLE),
+    Signature("Gather", "gather", (SELF, DIM, INDEX, OUT), SAME, MOVABLE),
+    Signature("GatherV2", "take", (SELF, DIM, INDEX, OUT), SAME, MOVABLE),
+    Signature("IndexSelect", "take", (SELF, DIM, INDEX, OUT), SAME, MOVABLE, {"is_list": True}),
+    Signature("Embedding", "take", (Input("weight"), Input("indices", INDICES), CONST_OUT), SAME, MOVABLE, {"axis": 0}),
+    # Attention
+    Signature("RotaryPositionEmbedding", "rotary", (Input("x"), Input("cos"), Input("sin"), Attribute("mode", INT, "mode", 0), OUT), SAME, FLOATS),
+    Signature("PromptFlashAttention", "attention",
+              (Input("query"), Input("key"), Input("value"), Input("pseShift", refused=True), Input("attenMask", MASKS, optional=True),
+               Attribute("actualSeqLengths", INTS, REFUSED, ()), Attribute("numHeads", INT, "heads"), Attribute("scaleValue", FLOAT, "scale", 1.0),
+               Attribute("preTokens", INT, "before", ALL_TOKENS), Attribute("nextTokens", INT, "after", 0),
+               Attribute("inputLayout", Kind.TEXT, "layout", "BSH", LAYOUTS), Attribute("numKeyValueHeads", INT, "key_heads", 0), Output("attentionOut", const=True)),
+              SAME, FLOATS),
+)
