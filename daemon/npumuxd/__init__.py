@@ -1,0 +1,1 @@
+"""The npumux daemon. Its interface is the `npumuxd` command: these modules are private."""

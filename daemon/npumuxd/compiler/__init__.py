@@ -1,0 +1,1 @@
+"""Checks operators, graphs and super kernels, and turns them into kernels. It computes nothing."""

@@ -1,0 +1,131 @@
+"""Compiles an outline: plans its workspace, and cuts it where it meets the outside."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from hashlib import sha256
+from typing import NamedTuple
+
+from npumux_protocol import chip
+from npumux_protocol.codes import AclError, Code
+from npumux_protocol.fusion import Placement, Step, decode_outline
+from npumux_protocol.limits import FUSED_BYTES, FUSED_EVENTS, FUSED_STEPS
+from npumux_protocol.messages import Values
+from npumux_protocol.wire import Codec
+
+from . import workspace
+from .kernel import PROGRAMS, SEQUENCE, Blueprint, Instruction, Kernel, Piece, Program, Recipe
+
+
+class Part(NamedTuple):
+    recipe: Recipe
+    delay_ns: int | None
+    spans: Values
+
+
+class NormalForm(NamedTuple):
+    parts: tuple[Part, ...]
+    outline: bytes
+
+
+_NORMAL_FORMS: Codec[NormalForm] = Codec([NormalForm])
+
+
+def normal_form(kernels: Sequence[Kernel], outline: bytes) -> bytes:
+    """It holds all that decides the result, and nothing of any one tenant."""
+    if any(kernel.is_fused for kernel in kernels):
+        raise AclError(Code.INVALID_PARAM, "a super kernel cannot hold another")
+    if sum(kernel.size for kernel in kernels) > FUSED_BYTES:
+        raise AclError(
+            Code.INVALID_PARAM, f"its operators' constants take over {FUSED_BYTES} bytes"
+        )
+    parts = tuple(Part(each.recipe, each.delay_ns, each.spans) for each in kernels)
+    return _NORMAL_FORMS.encode(NormalForm(parts, outline))
+
+
+def name_of(form: bytes) -> str:
+    return sha256(form).hexdigest()
+
+
+def compile_fusion(form: bytes) -> Blueprint:
+    parts, outline = _NORMAL_FORMS.decode(form)
+    syncs_all, steps = decode_outline(outline)
+    events = {event for step in steps for event in (*step.receives, *step.sends)}
+    if not 0 < len(steps) <= FUSED_STEPS or not events <= set(range(FUSED_EVENTS)):
+        raise ValueError("the outline is empty or too large")
+    cores = _cores(steps)
+
+    sizes = defaultdict[int, int](int)
+    uses: dict[int, tuple[int, int]] = {}
+    for index, step in enumerate(steps):
+        for operand, span in zip(step.operands, parts[step.kernel].spans, strict=True):
+            sizes[operand] = max(sizes[operand], span)
+            uses[operand] = uses.get(operand, (index,))[0], index
+    given = sum(operand >= 0 for operand in uses)
+    internals = [~number for number in range(len(uses) - given)]
+    offsets, total = workspace.plan(
+        [workspace.Lifetime(sizes[each], *uses[each]) for each in internals]
+    )
+
+    outside = list(_receives_from_outside(steps))
+
+    def piece(nodes: range) -> Piece:
+        run = steps[nodes.start : nodes.stop]
+        receives = outside[nodes.start]
+        sends = tuple(dict.fromkeys(event for step in run for event in step.sends))
+        if (delay_ns := parts[run[0].kernel].delay_ns) is not None:
+            return Piece(Recipe(SEQUENCE), delay_ns, receives, sends)
+        used = {kernel: number for number, kernel in enumerate({step.kernel: 0 for step in run})}
+        instructions = tuple(
+            Instruction(
+                node,
+                used[step.kernel],
+                tuple(each if each >= 0 else given for each in step.operands),
+                tuple(0 if each >= 0 else offsets[~each] for each in step.operands),
+                bytes.fromhex(step.scalars),
+            )
+            for node, step in zip(nodes, run, strict=True)
+        )
+        program = Program(tuple(parts[kernel].recipe for kernel in used), instructions)
+        return Piece(Recipe(SEQUENCE, program=PROGRAMS.encode(program)), None, receives, sends)
+
+    alone = [syncs_all or parts[step.kernel].delay_ns is not None for step in steps]
+    pieces = tuple(map(piece, _runs(steps, alone, outside)))
+    spans = (*(sizes[each] for each in range(given)), total)
+    return Blueprint(name_of(form), pieces, spans, (total, *cores, *offsets))
+
+
+def _cores(steps: Sequence[Step]) -> tuple[int, int]:
+    placements = [Placement(*step.placement) for step in steps]  # type: ignore[arg-type]
+    cube = max(each.cube_cores for each in placements)
+    vector = max(each.vector_cores for each in placements)
+    if cube <= 0 or vector <= 0:
+        return 0, 0
+    if cube > chip.CUBE_CORES or vector > chip.VECTOR_CORES:
+        raise AclError(
+            Code.INVALID_PARAM,
+            f"its nodes ask for {cube} cube and {vector} vector cores, "
+            f"and the device has {chip.CUBE_CORES} and {chip.VECTOR_CORES}",
+        )
+    return cube, vector
+
+
+def _receives_from_outside(steps: Sequence[Step]) -> Iterator[tuple[int, ...]]:
+    """For each node, the events that no earlier one sends. Order alone serves the others."""
+    sent: set[int] = set()
+    for step in steps:
+        yield tuple(dict.fromkeys(event for event in step.receives if event not in sent))
+        sent.update(step.sends)
+
+
+def _runs(
+    steps: Sequence[Step], alone: Sequence[bool], outside: Sequence[tuple[int, ...]]
+) -> Iterator[range]:
+    """Waits and records are the daemon's, so that a kernel which waits holds no device."""
+    last_receiver = {event: node for node, step in enumerate(steps) for event in step.receives}
+    start = 0
+    for node in range(1, len(steps)):
+        sends_out = any(last_receiver.get(event, 0) < node for event in steps[node - 1].sends)
+        if alone[node - 1] or alone[node] or sends_out or outside[node]:
+            yield range(start, node)
+            start = node
+    yield range(start, len(steps))

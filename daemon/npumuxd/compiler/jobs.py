@@ -1,0 +1,20 @@
+"""What the daemon and the compile process say to each other. Each job gets one outcome."""
+
+from typing import NamedTuple
+
+from npumux_protocol.messages import KernelSpec, Refused
+from npumux_protocol.wire import Codec
+
+from .kernel import Blueprint
+
+
+class Fuse(NamedTuple):
+    normal_form: bytes
+
+
+Job = Fuse | KernelSpec
+"""The second is a call of an operator that is not in the table."""
+Outcome = Blueprint | Refused
+
+JOBS: Codec[Job] = Codec([Fuse, KernelSpec])
+OUTCOMES: Codec[Outcome] = Codec([Blueprint, Refused])

@@ -1,0 +1,115 @@
+"""A kernel: an operator, or a sequence of them, with dtypes, shapes and attributes fixed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from npumux_protocol.messages import AttributeSpec, Builtin, Values
+from npumux_protocol.wire import Codec
+
+SEQUENCE = "sequence"
+"""The function of a recipe that holds a `Program`."""
+INSTALLED = "installed:"
+"""Starts the function of an operator that a package has added."""
+
+
+class Layout(NamedTuple):
+    dtype: str
+    """Empty for an operand that is left out."""
+    dims: tuple[int, ...] = ()
+    byte_strides: tuple[int, ...] = ()
+    span: int = 0
+    """The bytes from its first element to the end of its last."""
+    constant: bytes = b""
+    """The elements of an input that the host gave with the call."""
+    slot: int = 0
+    """Its place among a launch's addresses."""
+    via: tuple[str, ...] = ()
+    """The dtypes that it passes through, from memory to the function."""
+
+
+class Recipe(NamedTuple):
+    """All that an engine needs to run a kernel."""
+
+    function: str
+    inputs: tuple[Layout, ...] = ()
+    outputs: tuple[Layout, ...] = ()
+    attributes: tuple[AttributeSpec, ...] = ()
+    scalars: Values = ()
+    """Those that do not come with the launch."""
+    scalar_via: tuple[str, ...] = ()
+    """If the first scalar stands in for an input, the dtypes that it passes through."""
+    program: bytes = b""
+
+
+class Instruction(NamedTuple):
+    node: int
+    """Its place in the whole kernel, for messages."""
+    recipe: int
+    slots: tuple[int, ...]
+    offsets: tuple[int, ...]
+    """Each operand is this far past the launch's address in that slot."""
+    scalars: bytes
+
+
+class Program(NamedTuple):
+    recipes: tuple[Recipe, ...]
+    instructions: tuple[Instruction, ...]
+
+
+PROGRAMS: Codec[Program] = Codec([Program])
+
+
+class Piece(NamedTuple):
+    """One command, and the events that come before and after it."""
+
+    recipe: Recipe
+    delay_ns: int | None = None
+    receives: tuple[int, ...] = ()
+    sends: tuple[int, ...] = ()
+
+
+class Blueprint(NamedTuple):
+    """What a compilation gives."""
+
+    name: str
+    pieces: tuple[Piece, ...]
+    spans: Values
+    """The bytes that must lie behind each address of a launch."""
+    facts: Values
+    """For an operator, each output's dtype, rank and dims. For an outline, the bytes of its
+    workspace, which is the last address, its cube and vector cores, and each internal's offset."""
+
+
+@dataclass(eq=False, frozen=True, slots=True)
+class Kernel:
+    id: int
+    """Unique for the daemon's life, and never shown to a tenant."""
+    name: str
+    recipe: Recipe
+    delay_ns: int | None = None
+    spans: Values = ()
+    facts: Values = ()
+    stages: tuple[tuple[Piece, "Kernel"], ...] = ()
+    """Those of a super kernel that is more than one plain command."""
+    size: int = 0
+    """Of what it was compiled from, in bytes."""
+
+    @property
+    def is_fused(self) -> bool:
+        return self.recipe.function == SEQUENCE
+
+
+def build(blueprint: Blueprint, ids: Iterator[int], size: int) -> Kernel:
+    name, pieces, spans, facts = blueprint
+    first = pieces[0]
+    if len(pieces) == 1 and not first.receives and not first.sends:
+        return Kernel(next(ids), name, first.recipe, first.delay_ns, spans, facts, size=size)
+    stages = tuple((each, Kernel(next(ids), name, each.recipe, each.delay_ns)) for each in pieces)
+    return Kernel(next(ids), name, Recipe(SEQUENCE), None, spans, facts, stages, size)
+
+
+BUILTIN_KERNELS = {
+    Builtin.COPY.value: Kernel(Builtin.COPY.value, "copy", Recipe("copy"), spans=(0, 0)),
+    Builtin.FILL.value: Kernel(Builtin.FILL.value, "memset", Recipe("fill"), spans=(0,)),
+}

@@ -1,0 +1,117 @@
+"""Checks one operand, and works out where its elements lie."""
+
+from itertools import accumulate
+from math import prod
+from operator import mul
+from typing import NamedTuple
+
+from npumux_protocol.codes import AclError, Code
+from npumux_protocol.dtypes import ELEMENTS
+from npumux_protocol.enums import DataType, Format
+from npumux_protocol.limits import TENSOR_BYTES, TENSOR_RANK
+from npumux_protocol.messages import KernelSpec, TensorSpec
+
+from .kernel import Layout
+from .shapes import Dims, show
+
+_ANY_ORDER = {Format.ND, Format.UNDEFINED, Format.NC, Format.NCL}
+_NAMED_AXES = {Format.NCHW, Format.NHWC, Format.HWCN, Format.NCDHW, Format.NDHWC}
+
+
+class Tensor(NamedTuple):
+    name: str
+    dtype: DataType
+    format: int
+    layout: Layout
+
+    @property
+    def dims(self) -> Dims:
+        return self.layout.dims
+
+
+def check_tensor(name: str, spec: TensorSpec, dtypes: tuple[DataType, ...], slot: int) -> Tensor:
+    if spec.dtype not in dtypes:
+        accepted = ", ".join(map(dtype_name, dtypes))
+        raise ValueError(f"{name} has dtype {dtype_name(spec.dtype)}, not one of {accepted}")
+    if spec.format not in _ANY_ORDER | _NAMED_AXES:
+        raise AclError(
+            Code.RT_FEATURE_NOT_SUPPORT,
+            f"{name} has format {_name(Format, spec.format)}, which npumux cannot lay out (use ND)",
+        )
+    dims = spec.dims
+    if len(dims) > TENSOR_RANK:
+        raise ValueError(f"{name} has {len(dims)} dimensions, and the most is {TENSOR_RANK}")
+    if any(size < 0 for size in dims):
+        raise ValueError(f"{name} has shape {show(dims)}: give every size")
+    strides = spec.strides or _contiguous(dims)
+    if len(strides) != len(dims) or any(stride < 0 for stride in strides):
+        raise ValueError(f"{name} has strides {show(strides)}: each dimension needs one, from 0")
+
+    dtype = DataType(spec.dtype)
+    element = ELEMENTS[dtype]
+    reach = sum(max(size - 1, 0) * stride for size, stride in zip(dims, strides, strict=True)) + 1
+    if max(reach, prod(filter(None, dims))) * element.size > TENSOR_BYTES:
+        raise ValueError(f"{name} has shape {show(dims)}, which no memory can hold")
+    byte_strides = tuple(
+        stride * element.size if size > 1 else 0 for size, stride in zip(dims, strides, strict=True)
+    )
+    span = reach * element.size if all(dims) else 0
+    if spec.constant is not None and len(spec.constant) < span:
+        raise ValueError(f"{name} needs {span} bytes, but the host gave {len(spec.constant)}")
+    layout = Layout(element.name, dims, byte_strides, span, (spec.constant or b"")[:span], slot)
+    return Tensor(name, dtype, spec.format, layout)
+
+
+def check_output(tensor: Tensor, dims: Dims) -> None:
+    name, strides = tensor.name, tensor.layout.byte_strides
+    if tensor.dims != dims:
+        raise ValueError(
+            f"{name} has shape {show(tensor.dims)}, but the result has shape {show(dims)}"
+        )
+    if all(dims) and any(
+        size > 1 and not stride for size, stride in zip(dims, strides, strict=True)
+    ):
+        raise ValueError(f"{name} has a stride of 0, so its elements would overwrite each other")
+
+
+def is_absent(spec: TensorSpec) -> bool:
+    return spec.dtype == DataType.DT_UNDEFINED
+
+
+def dense(dtype: DataType, dims: Dims) -> TensorSpec:
+    return TensorSpec(dtype.value, Format.ND, dims, ())
+
+
+def spans_of(spec: KernelSpec, tensors: list[Tensor]) -> tuple[int, ...]:
+    """For each address of a launch. Those of absent operands and host inputs are never read."""
+    spans = {each.layout.slot: each.layout.span - len(each.layout.constant) for each in tensors}
+    count = max(len(spec.inputs) + len(spec.outputs), max(spans, default=-1) + 1)
+    return tuple(spans.get(slot, 0) for slot in range(count))
+
+
+def describe(outputs: list[Tensor]) -> tuple[int, ...]:
+    return tuple(
+        fact for each in outputs for fact in (each.dtype.value, len(each.dims), *each.dims)
+    )
+
+
+def check_formats_agree(tensors: list[Tensor], function: str) -> None:
+    """Hardware would transpose between, say, NCHW and NHWC. Ignoring that would be wrong."""
+    formats = sorted({_name(Format, each.format) for each in tensors if each.format in _NAMED_AXES})
+    if len(formats) > 1 and function != "transpose":
+        raise AclError(
+            Code.RT_FEATURE_NOT_SUPPORT,
+            f"npumux does not convert between formats {' and '.join(formats)}",
+        )
+
+
+def dtype_name(dtype: int) -> str:
+    return _name(DataType, dtype)
+
+
+def _name(enum: type[DataType] | type[Format], value: int) -> str:
+    return next((member.name for member in enum if member == value), str(value))
+
+
+def _contiguous(dims: Dims) -> Dims:
+    return tuple(accumulate(reversed(dims), mul, initial=1))[-2::-1]

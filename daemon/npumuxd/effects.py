@@ -1,0 +1,131 @@
+"""What the pure core asks the server to do. The server does it in order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from npumux_protocol.messages import Notice
+
+from .compiler.jobs import Job
+from .compiler.kernel import Kernel
+
+TenantId = int
+EngineId = int
+
+
+class Compute(NamedTuple):
+    """A command that an engine runs."""
+
+    kernel: Kernel
+    addresses: bytes
+    scalars: bytes
+    origin: int = 0
+
+
+@dataclass(slots=True)
+class StartEngine:
+    engine: EngineId
+    tenant: TenantId
+
+
+@dataclass(slots=True)
+class RunBatch:
+    """The engine answers with one report, or is lost."""
+
+    engine: EngineId
+    commands: Sequence[Compute]
+    is_timed: bool = False
+    """Whether the report is to say when each command ended."""
+
+
+@dataclass(slots=True)
+class PauseEngine:
+    """End the batch after the running command."""
+
+    engine: EngineId
+
+
+@dataclass(slots=True)
+class StopEngine:
+    """Freeze the engine in the middle of its command."""
+
+    engine: EngineId
+
+
+@dataclass(slots=True)
+class ContinueEngine:
+    engine: EngineId
+
+
+@dataclass(slots=True)
+class KillEngine:
+    """The engine is reported lost once it can no longer write to memory."""
+
+    engine: EngineId
+
+
+@dataclass(slots=True)
+class AddSegment:
+    tenant: TenantId
+    address: int
+    size: int
+
+
+@dataclass(slots=True)
+class LendSegment:
+    """Make part of one tenant's segment a segment of another's, for its engines alone."""
+
+    tenant: TenantId
+    address: int
+    size: int
+    lender: TenantId
+    segment: int
+    offset: int
+
+
+@dataclass(slots=True)
+class ReadWord:
+    """Read 64 bits of a segment, and give them to the core with this token."""
+
+    token: int
+    tenant: TenantId
+    segment: int
+    offset: int
+
+
+@dataclass(slots=True)
+class DropSegment:
+    tenant: TenantId
+    address: int
+
+
+@dataclass(slots=True)
+class StartCompiling:
+    """The compile process takes one job at a time, and its outcome comes with this number."""
+
+    serial: int
+    job: Job
+
+
+@dataclass(slots=True)
+class KillCompiler:
+    pass
+
+
+@dataclass(slots=True)
+class Tell:
+    tenant: TenantId
+    notice: Notice
+
+
+@dataclass(slots=True)
+class Evict:
+    """The tenant broke the protocol, and the core has let go of it."""
+
+    tenant: TenantId
+    reason: str
+
+
+EngineEffect = StartEngine | RunBatch | PauseEngine | StopEngine | ContinueEngine | KillEngine
+MemoryEffect = AddSegment | LendSegment | DropSegment | ReadWord
+Effect = EngineEffect | MemoryEffect | StartCompiling | KillCompiler | Tell | Evict

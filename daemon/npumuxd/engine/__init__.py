@@ -1,0 +1,1 @@
+"""The child processes that compute. The daemon imports only `orders`, and so never NumPy."""

@@ -1,0 +1,115 @@
+"""Turns a recipe and its addresses into a function of the launch's scalars."""
+
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from itertools import product
+
+import msgpack
+import numpy as np
+
+from ..compiler.kernel import INSTALLED, Layout, Program, Recipe
+from ..installed import installed_operator
+from .address_space import AddressSpace, Array
+from .operators import FUNCTIONS, SAFE_IN_PLACE
+
+Bound = Callable[..., object]
+
+
+class NodeError(Exception):
+    """One operator of a super kernel failed."""
+
+
+def bind(recipe: Recipe, addresses: Sequence[int], space: AddressSpace) -> Bound:
+    if mover := _MOVERS.get(recipe.function):
+        return partial(mover, space, *addresses)
+    inputs, outputs = (
+        [space.view(addresses[each.slot], each) if each.dtype else None for each in layouts]
+        for layouts in (recipe.inputs, recipe.outputs)
+    )
+    sources, targets = ([each for each in side if each is not None] for side in (inputs, outputs))
+    if targets and not any(each.size for each in targets):
+        return lambda *_: None
+    function = _function(recipe)
+    copies = recipe.function not in SAFE_IN_PLACE and any(
+        np.may_share_memory(*pair) for pair in product(sources, targets)
+    )
+    if copies or recipe.scalar_via or any(each.via for each in (*recipe.inputs, *recipe.outputs)):
+        return partial(_run_converted, function, recipe, inputs, outputs, copies, *recipe.scalars)
+    return partial(function, *inputs, *outputs, *recipe.scalars)
+
+
+def bind_program(program: Program, addresses: Sequence[int], space: AddressSpace) -> Bound:
+    bound: dict[object, Bound] = {}
+    calls = []
+    for instruction in program.instructions:
+        _, recipe, slots, offsets, scalars = instruction
+        if (key := instruction[1:]) not in bound:
+            operands = [
+                addresses[slot] + offset for slot, offset in zip(slots, offsets, strict=True)
+            ]
+            call = bind(program.recipes[recipe], operands, space)
+            bound[key] = partial(call, *msgpack.unpackb(scalars)) if scalars else call
+        calls.append((bound[key], instruction))
+
+    def run() -> None:
+        for call, instruction in calls:
+            try:
+                call()
+            except Exception as error:
+                function = program.recipes[instruction.recipe].function
+                raise NodeError(f"node {instruction.node}, {function}: {error!r}") from None
+
+    return run
+
+
+def _function(recipe: Recipe) -> Bound:
+    name = recipe.function.removeprefix(INSTALLED)
+    function = FUNCTIONS[name] if name == recipe.function else installed_operator(name).compute
+    return partial(function, **{key: value for key, (value,) in recipe.attributes})
+
+
+def _run_converted(
+    function: Bound,
+    recipe: Recipe,
+    inputs: list[Array | None],
+    outputs: list[Array | None],
+    copies: bool,
+    *scalars: float,
+) -> None:
+    arguments = [_read(*each, copies) for each in zip(inputs, recipe.inputs, strict=True)]
+    if recipe.scalar_via:
+        arguments.append(_convert(np.asarray(scalars[0]), recipe.scalar_via))
+        scalars = scalars[1:]
+    results = [
+        np.empty(layout.dims, layout.via[-1]) if layout.via else out
+        for out, layout in zip(outputs, recipe.outputs, strict=True)
+    ]
+    function(*arguments, *results, *scalars)
+    for out, result, layout in zip(outputs, results, recipe.outputs, strict=True):
+        if out is not None and result is not None and layout.via:
+            out[...] = _convert(result, layout.via[-2::-1])
+
+
+def _read(array: Array | None, layout: Layout, copies: bool) -> Array | None:
+    if array is None:
+        return None
+    return array.copy() if copies and not layout.via else _convert(array, layout.via)
+
+
+def _convert(array: Array, dtypes: Sequence[str]) -> Array:
+    return reduce(lambda each, dtype: each.astype(dtype), dtypes, array)
+
+
+def _copy(
+    space: AddressSpace, target: int, source: int, width: int, height: int, *pitches: int
+) -> None:
+    target_pitch, source_pitch = pitches
+    rows = space.rows_at(source, width, height, source_pitch)
+    space.rows_at(target, width, height, target_pitch)[...] = rows
+
+
+def _fill(space: AddressSpace, target: int, count: int, value: int, value_bytes: int) -> None:
+    space.rows_at(target, count)[0].view(f"u{value_bytes}").fill(value)
+
+
+_MOVERS: dict[str, Bound] = {"copy": _copy, "fill": _fill}

@@ -1,0 +1,106 @@
+"""An engine's loop: take a batch, run it, report. It knows nothing of streams or events."""
+
+import mmap
+import os
+import socket
+from functools import lru_cache, partial
+from time import monotonic_ns
+
+import msgpack
+import numpy as np
+
+from npumux_protocol.limits import CACHED_KERNELS
+from npumux_protocol.messages import Values
+
+from ..compiler.kernel import PROGRAMS, Program
+from ..packets import PACKET_BYTES, Joiner
+from .address_space import AddressSpace
+from .binding import Bound, bind, bind_program
+from .orders import (
+    CODEC,
+    FINISHED,
+    PAGE_BYTES,
+    PAUSE,
+    Define,
+    Forget,
+    Map,
+    Report,
+    Run,
+    Started,
+    Unmap,
+)
+
+_FD_SPACE = socket.CMSG_SPACE(4)
+_BOUND_PROGRAMS = 64
+"""Few, since one may hold thousands of views."""
+
+
+class Engine:
+    def __init__(self, orders: socket.socket, page_fd: int) -> None:
+        self._orders = orders
+        self._page = memoryview(mmap.mmap(page_fd, PAGE_BYTES)).cast("Q")
+        os.close(page_fd)
+        self._space = AddressSpace()
+        self._kernels: dict[int, Define] = {}
+        self._bound = lru_cache(CACHED_KERNELS)(self._bind)
+        self._program = lru_cache(_BOUND_PROGRAMS)(self._decode_program)
+        self._bound_program = lru_cache(_BOUND_PROGRAMS)(self._bind_program)
+
+    def serve(self) -> None:
+        np.seterr(all="ignore")  # Infinities and NaNs are results, as on the device.
+        pidfd = os.pidfd_open(os.getpid())
+        socket.send_fds(self._orders, [CODEC.encode(Started())], [pidfd])
+        os.close(pidfd)
+        buffer, joiner = memoryview(bytearray(PACKET_BYTES)), Joiner()
+        while True:
+            size, ancillary, _, _ = self._orders.recvmsg_into([buffer], _FD_SPACE)
+            if not size:
+                return
+            if (message := joiner.add(buffer[:size])) is None:
+                continue
+            match CODEC.decode(message):
+                case Run() as batch:
+                    self._orders.send(CODEC.encode(self._run(*batch)))
+                case Define() as definition:
+                    self._kernels[definition.kernel] = definition
+                case Forget():
+                    self._kernels.clear()
+                case Map(address, length, offset):
+                    fd = memoryview(ancillary[0][2]).cast("i")[0]
+                    self._space.map(address, length, fd, offset)
+                    os.close(fd)
+                case Unmap(address):
+                    self._bound.cache_clear()
+                    self._bound_program.cache_clear()
+                    self._space.unmap(address)
+
+    def _run(self, commands: Values, is_timed: bool) -> Report:
+        page, bound = self._page, self._bound
+        finished, error, ends = 0, "", []
+        for kernel, addresses, scalars in commands:
+            if page[PAUSE]:
+                break
+            try:
+                bound(kernel, addresses)(*(msgpack.unpackb(scalars) if scalars else ()))
+            except Exception as fault:
+                error = f"{self._kernels[kernel].name} failed: {fault!r:.1000}"
+                break
+            page[FINISHED] = finished = finished + 1
+            if is_timed:
+                ends.append(monotonic_ns())
+        return Report(finished, error, tuple(ends))
+
+    def _bind(self, kernel: int, addresses: bytes) -> Bound:
+        recipe = self._kernels[kernel].recipe
+        if recipe.program:
+            return partial(self._run_program, kernel, addresses)
+        return bind(recipe, memoryview(addresses).cast("Q"), self._space)
+
+    def _run_program(self, kernel: int, addresses: bytes) -> None:
+        self._bound_program(kernel, addresses)()
+
+    def _bind_program(self, kernel: int, addresses: bytes) -> Bound:
+        return bind_program(self._program(kernel), memoryview(addresses).cast("Q"), self._space)
+
+    def _decode_program(self, kernel: int) -> Program:
+        return PROGRAMS.decode(self._kernels[kernel].recipe.program)

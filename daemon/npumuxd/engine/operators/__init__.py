@@ -1,0 +1,21 @@
+"""The functions that the operator table names.
+
+Each takes its inputs, then its outputs, then its scalars, and by keyword the attributes that its
+shape rule gives. An operand that is left out is None. Operands are converted beforehand, so only
+those that move elements ever see half precision. Some output has elements, and no output overlaps
+an input unless the function is in `SAFE_IN_PLACE`.
+"""
+
+from collections.abc import Callable
+
+from . import attention, elementwise, movement, products, reductions
+
+FUNCTIONS: dict[str, Callable[..., object]] = {
+    **attention.FUNCTIONS,
+    **elementwise.FUNCTIONS,
+    **movement.FUNCTIONS,
+    **products.FUNCTIONS,
+    **reductions.FUNCTIONS,
+}
+
+SAFE_IN_PLACE = {*elementwise.FUNCTIONS, "assign", "cast"}

@@ -1,0 +1,29 @@
+"""What this host can spare."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+CHIP_MEMORY_BYTES = 32 << 30
+_GRAIN_BYTES = 64 << 20
+_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def memory_bytes() -> int:
+    """In a container, its limit."""
+    limits = [psutil.virtual_memory().total]
+    for path in _CGROUP_LIMITS:
+        with suppress(OSError, ValueError):
+            limits.append(int(Path(path).read_text()))
+    return min(limits)
+
+
+def default_device_bytes(devices: int) -> int:
+    """The devices share half of the host's memory, and none has more than the real chip."""
+    share = memory_bytes() // 2 // devices
+    return min(CHIP_MEMORY_BYTES, share - share % _GRAIN_BYTES or share)
+
+
+def pinned_bytes() -> int:
+    return memory_bytes() // 4

@@ -1,0 +1,132 @@
+"""What the machine says of itself."""
+
+import struct
+
+from npumux_protocol import chip
+from npumux_protocol.codes import AclError, Code, unsupported
+from npumux_protocol.enums import RunMode
+
+from .caller import SECOND, Caller, invalid
+from .dispatch import serves
+
+_PACKAGES = range(8)
+_CANN_ATTRIBUTES = {0: 1, 1: 1, 2: 0}
+"""Infinity and NaN, yes; bfloat16, yes; compiling operators by default, no."""
+_CAPABILITIES = {0: chip.CUBE_CORES, 1: chip.VECTOR_CORES, 2: chip.L2_BYTES}
+_FEATURES = (1, 21)
+_DEVICE_ATTRIBUTES = {
+    101: chip.CUBE_CORES,
+    102: chip.CUBE_CORES,
+    201: chip.VECTOR_CORES,
+    204: chip.VECTOR_BUFFER_BYTES,
+    302: chip.L2_BYTES,
+    501: 0,
+    601: chip.ARCHITECTURE,
+}
+_TOTAL_MEMORY, _PHYSICAL_ID = 301, 402
+_SAMPLE_NS = SECOND // 20
+_UNKNOWN = -1
+
+
+@serves("aclrtGetRunMode")
+def get_run_mode(_: Caller) -> int:
+    return RunMode.HOST
+
+
+@serves("aclrtGetDeviceCount")
+def get_device_count(caller: Caller) -> int:
+    return len(caller.tenant.devices)
+
+
+@serves("aclsysGetCANNVersion")
+def get_cann_version(_: Caller, package: int) -> bytes:
+    if package not in _PACKAGES:
+        raise AclError(Code.INVALID_PARAM, f"{package} is not an aclCANNPackageName")
+    version = chip.CANN_VERSION.encode()
+    return struct.pack("128s64s64s64s64s128x", version, *version.split(b"."), b"")
+
+
+@serves("aclsysGetVersionStr")
+def get_version_text(_: Caller, _package: bytes) -> bytes:
+    return chip.CANN_VERSION.encode()
+
+
+@serves("aclsysGetVersionNum")
+def get_version_number(_: Caller, _package: bytes) -> int:
+    major, minor, patch = map(int, chip.CANN_VERSION.split("."))
+    return major * 10_000_000 + minor * 100_000 + patch * 1000
+
+
+@serves("aclGetCannAttribute")
+def get_cann_attribute(_: Caller, attribute: int) -> int:
+    if attribute not in _CANN_ATTRIBUTES:
+        raise AclError(Code.INVALID_PARAM, f"{attribute} is not an aclCannAttr")
+    return _CANN_ATTRIBUTES[attribute]
+
+
+@serves("aclGetDeviceCapability")
+def get_capability(caller: Caller, device_id: int, kind: int) -> int:
+    caller.device(device_id)
+    if kind not in _CAPABILITIES:
+        raise AclError(Code.INVALID_PARAM, f"{kind} is not an aclDeviceInfo")
+    return _CAPABILITIES[kind]
+
+
+@serves("aclrtGetDeviceCapability")
+def has_feature(caller: Caller, device_id: int, feature: int) -> int:
+    caller.device(device_id)
+    if feature not in _FEATURES:
+        raise invalid(f"{feature} is not an aclrtDevFeatureType")
+    return 0
+
+
+@serves("aclrtGetDeviceInfo")
+def get_device_info(caller: Caller, device_id: int, attribute: int) -> int:
+    device = caller.device(device_id)
+    _, total = caller.tenant.holding.available(device)
+    values = {**_DEVICE_ATTRIBUTES, _TOTAL_MEMORY: total, _PHYSICAL_ID: device}
+    if attribute not in values:
+        raise unsupported(f"aclrtDevAttr {attribute}")
+    return values[attribute]
+
+
+@serves("aclrtCheckArchCompatibility")
+def check_arch_compatibility(_: Caller, name: bytes) -> int:
+    if not name.startswith(b"Ascend"):
+        raise invalid(f"{name.decode(errors='replace')!r:.80} is not the name of a chip")
+    return int(name.startswith(chip.FAMILIES))
+
+
+@serves("aclrtQueryDeviceStatus")
+def query_device_status(caller: Caller, device_id: int) -> int:
+    caller.device(device_id)
+    return 0
+
+
+@serves("aclrtGetDeviceUtilizationRate")
+def get_utilization(caller: Caller, device_id: int) -> None:
+    """The share of a short sample for which any tenant holds the device."""
+    scheduler = caller.tenant.machine.scheduler
+    device = scheduler.devices[caller.device(device_id)]
+    device.charge(scheduler.now)
+    began, busy_before = scheduler.now, device.busy_ns
+
+    def measure() -> None:
+        device.charge(scheduler.now)
+        percent = round(100 * (device.busy_ns - busy_before) / (scheduler.now - began))
+        answer(struct.pack("4iP", percent, percent, _UNKNOWN, _UNKNOWN, 0))
+
+    answer = caller.defer(lambda: scheduler.alarms.cancel(alarm))
+    alarm = scheduler.alarms.set(began + _SAMPLE_NS, measure)
+
+
+@serves("aclrtGetLogicDevIdByUserDevId", "aclrtGetPhyDevIdByUserDevId")
+def get_machine_id(caller: Caller, device_id: int) -> int:
+    return caller.device(device_id)
+
+
+@serves("aclrtGetUserDevIdByLogicDevId", "aclrtGetUserDevIdByPhyDevId")
+def get_visible_id(caller: Caller, device: int) -> int:
+    if device not in caller.tenant.devices:
+        raise AclError(Code.RT_INVALID_DEVICEID, f"this process does not see device {device}")
+    return caller.tenant.devices.index(device)

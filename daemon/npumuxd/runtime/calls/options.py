@@ -1,0 +1,117 @@
+"""What a process sets for its own work: timeouts, and options that a CPU meets as it is."""
+
+from npumux_protocol import chip
+from npumux_protocol.codes import AclError, Code, unsupported
+
+from .caller import SECOND, Caller, invalid, timeout_ns
+from .dispatch import serves
+
+_SYSTEM_OPTIONS = range(4)
+_DEBUG_KERNEL = 1
+_SATURATION, _INF_NAN = 0, 1
+_CORES = {0: chip.CUBE_CORES, 1: chip.VECTOR_CORES}
+_LONGEST_TIMEOUT_US = (2**32 - 1) * 1000
+
+
+@serves("aclrtSetOpWaitTimeout")
+def set_wait_timeout(caller: Caller, seconds: int) -> None:
+    caller.tenant.options.wait_timeout_ns = timeout_ns(seconds)
+
+
+@serves("aclrtSetOpExecuteTimeOut")
+def set_timeout_in_seconds(caller: Caller, seconds: int) -> None:
+    set_timeout(caller, seconds * 1_000_000)
+
+
+@serves("aclrtSetOpExecuteTimeOutWithMs")
+def set_timeout_in_milliseconds(caller: Caller, milliseconds: int) -> None:
+    set_timeout(caller, milliseconds * 1000)
+
+
+@serves("aclrtSetOpExecuteTimeOutV2")
+def set_timeout(caller: Caller, microseconds: int) -> int:
+    actual = min(max(microseconds, 0), _LONGEST_TIMEOUT_US)
+    caller.tenant.account.command_limit_ns = actual * 1000
+    return actual
+
+
+@serves("aclrtGetOpExecuteTimeout")
+def get_timeout(caller: Caller) -> int:
+    return -(-caller.tenant.account.command_limit_ns // (SECOND // 1000))
+
+
+@serves("aclrtSetSysParamOpt")
+def set_system_option(caller: Caller, option: int, value: int) -> None:
+    caller.tenant.options.system[option] = _checked(option, value)
+
+
+@serves("aclrtGetSysParamOpt")
+def get_system_option(caller: Caller, option: int) -> int:
+    return _checked(option, caller.tenant.options.system.get(option, 0))
+
+
+@serves("aclrtCtxSetSysParamOpt")
+def set_context_option(caller: Caller, option: int, value: int) -> None:
+    caller.context.options[option] = _checked(option, value)
+
+
+@serves("aclrtCtxGetSysParamOpt")
+def get_context_option(caller: Caller, option: int) -> int:
+    _checked(option, 0)
+    if option not in caller.context.options:
+        raise AclError(Code.RT_SYSPARAMOPT_NOT_SET, f"option {option} is not set in this context")
+    return caller.context.options[option]
+
+
+def _checked(option: int, value: int) -> int:
+    """Results are deterministic and commands never overlap, so only one option asks for more."""
+    if option not in _SYSTEM_OPTIONS or value not in (0, 1):
+        raise AclError(Code.INVALID_PARAM, f"option {option} does not exist, or takes no {value}")
+    if option == _DEBUG_KERNEL and value:
+        raise unsupported("ACL_OPT_ENABLE_DEBUG_KERNEL")
+    return value
+
+
+@serves("aclrtSetDeviceSatMode")
+def set_overflow_mode(caller: Caller, mode: int) -> None:
+    _ = caller.context
+    if mode == _SATURATION:
+        raise unsupported("ACL_RT_OVERFLOW_MODE_SATURATION: overflow gives infinity")
+    if mode != _INF_NAN:
+        raise invalid(f"{mode} is not an aclrtFloatOverflowMode")
+
+
+@serves("aclrtGetDeviceSatMode")
+def get_overflow_mode(caller: Caller) -> int:
+    _ = caller.context
+    return _INF_NAN
+
+
+@serves("aclrtSetDeviceResLimit")
+def set_core_limit(caller: Caller, device_id: int, kind: int, cores: int) -> None:
+    """An operator takes one thread, so it keeps to any limit."""
+    if not 0 < cores <= _cores(kind):
+        raise invalid(f"the limit is {cores}, not from 1 to {_cores(kind)}")
+    caller.tenant.options.core_limits[caller.device(device_id), kind] = cores
+
+
+@serves("aclrtGetDeviceResLimit")
+def get_core_limit(caller: Caller, device_id: int, kind: int) -> int:
+    return caller.tenant.options.core_limits.get((caller.device(device_id), kind), _cores(kind))
+
+
+@serves("aclrtResetDeviceResLimit")
+def reset_core_limits(caller: Caller, device_id: int) -> None:
+    for kind in _CORES:
+        caller.tenant.options.core_limits.pop((caller.device(device_id), kind), None)
+
+
+@serves("aclrtGetResInCurrentThread")
+def get_thread_core_limit(caller: Caller, kind: int) -> int:
+    return caller.tenant.options.core_limits.get((caller.context.device, kind), _cores(kind))
+
+
+def _cores(kind: int) -> int:
+    if kind not in _CORES:
+        raise invalid(f"{kind} is not an aclrtDevResLimitType")
+    return _CORES[kind]

@@ -1,0 +1,105 @@
+"""Marking scopes in a capture, and fusing them."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from npumux_protocol.codes import AclError, Code
+from npumux_protocol.fusion import Outline
+from npumux_protocol.limits import SCOPE_NAME_BYTES, SCOPE_NAMES
+
+from ...compiler.kernel import Kernel
+from ...effects import Compute
+from ..capture import Replay
+from ..kernels import obtain
+from .caller import Caller
+from .capture import complete
+from .dispatch import serves
+
+LAUNCHES_A_KERNEL = 1024
+"""The shim asks for one kernel at a time, so that a long model never holds the loop."""
+ADDRESSES_A_KERNEL = 8192
+
+
+@serves("aclskScopeBegin")
+def begin_scope(caller: Caller, is_named: bool, name: bytes, handle: int) -> None:
+    scope, capture = _scope(caller, is_named, name), caller.own_stream(handle).capture
+    if capture is not None:
+        capture.replay.scopes.begin(scope, len(capture.replay.commands))
+
+
+@serves("aclskScopeEnd")
+def end_scope(caller: Caller, is_named: bool, name: bytes, handle: int) -> None:
+    scope, capture = _scope(caller, is_named, name), caller.own_stream(handle).capture
+    if capture is not None:
+        capture.replay.scopes.end(scope, len(capture.replay.commands))
+
+
+def _scope(caller: Caller, is_named: bool, name: bytes) -> bytes | None:
+    if not is_named:
+        return None
+    if not 0 < len(name) <= SCOPE_NAME_BYTES:
+        raise AclError(Code.INVALID_PARAM, f"a scope's name has from 1 to {SCOPE_NAME_BYTES} bytes")
+    names = caller.tenant.options.scope_names
+    if name not in names and len(names) == SCOPE_NAMES:
+        raise AclError(Code.INVALID_PARAM, f"a process has at most {SCOPE_NAMES} names of scopes")
+    names.add(name)
+    return name
+
+
+@serves("aclskOptimize")
+def optimize(caller: Caller, handle: int, syncs_all: bool, start: int) -> int:
+    """Fuses the launches from `start` on that belong together. Gives the next start, or zero."""
+    replay = complete(caller, handle)
+    _check_idle(replay)
+    replay.scopes.check_closed()
+    start = min(max(start, 0), len(replay.commands))
+    launches, end = _run_from(replay, start)
+    following = end if end < len(replay.commands) else 0
+    if len(launches) < 2 or syncs_all:
+        return following
+
+    outline = Outline[Kernel, int, int]()
+    for each in launches:
+        operands = [outline.tensor(address) for address in memoryview(each.addresses).cast("Q")]
+        outline.add(each.kernel, operands, each.scalars)
+
+    def finish(result: Kernel | AclError) -> None:
+        try:
+            if isinstance(result, AclError):
+                raise result
+            _check_idle(replay)
+        except AclError as error:
+            caller.answer(error)
+        else:
+            replay.fuse(start, launches, result, [*outline.tensors])
+            caller.answer(following)
+
+    caller.is_deferred = True
+    ask = partial(caller.tenant.machine.kernels.fusion, [*outline.kernels], outline.encode())
+    obtain(caller.tenant, caller.ticket, ask, finish)
+    return following
+
+
+def _run_from(replay: Replay, start: int) -> tuple[Sequence[Compute], int]:
+    """The launches that fuse from there, and where to look next. Any other command ends them."""
+    is_fusing, end = replay.scopes.stretch(start)
+    end = min(end or len(replay.commands), replay.next_meeting(start))
+    if not is_fusing:
+        return (), end
+    launches: list[Compute] = []
+    addresses = 0
+    for command in replay.commands[start : min(end, start + LAUNCHES_A_KERNEL)]:
+        if (
+            type(command) is not Compute
+            or command.kernel.is_fused
+            or addresses > ADDRESSES_A_KERNEL
+        ):
+            break
+        launches.append(command)
+        addresses += len(command.kernel.spans)
+    return launches, start + max(len(launches), 1)
+
+
+def _check_idle(replay: Replay) -> None:
+    if replay.latest.is_pending:
+        raise AclError(Code.RT_MODEL_RUNNING, "the model is running (synchronise its stream first)")

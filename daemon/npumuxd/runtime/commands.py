@@ -1,0 +1,80 @@
+"""Turns a tenant's asynchronous calls into commands. The shim has checked them already.
+
+A handle that is gone by now was destroyed by another thread while the call was on its way.
+"""
+
+from collections.abc import Callable
+
+from npumux_protocol.codes import AclError, Code
+from npumux_protocol.limits import SCALAR_BYTES, STREAM_CREDITS
+from npumux_protocol.messages import Launch, RecordEvent, WaitEvent
+
+from ..compiler.kernel import Kernel
+from ..effects import Compute
+from ..scheduler.stream import Delay, Failure
+from . import event_commands
+from .handles import Event, TenantStream
+from .tenant import Tenant, ViolationError
+
+Rule = Callable[[TenantStream, Event], None]
+
+
+def launch(tenant: Tenant, request: Launch) -> None:
+    handle, kernel_id, addresses, scalars, origin = request
+    kernel = checked_kernel(tenant, kernel_id, addresses, scalars)
+    if stream := _spend_credit(tenant, handle):
+        if kernel.stages:
+            _launch_stages(stream, kernel, request)
+        else:
+            stream.submit(command_for(kernel, addresses, scalars, origin))
+
+
+def checked_kernel(tenant: Tenant, kernel_id: int, addresses: bytes, scalars: bytes) -> Kernel:
+    kernel = tenant.kernels.get(kernel_id)
+    if kernel is None or len(addresses) != 8 * len(kernel.spans) or len(scalars) > SCALAR_BYTES:
+        raise ViolationError(f"it launched kernel {kernel_id}, unknown or with bad arguments")
+    return kernel
+
+
+def command_for(
+    kernel: Kernel, addresses: bytes, scalars: bytes, origin: int = 0
+) -> Compute | Delay:
+    if kernel.delay_ns is None:
+        return Compute(kernel, addresses, scalars, origin)
+    return Delay(kernel.delay_ns, origin)
+
+
+def _launch_stages(stream: TenantStream, kernel: Kernel, request: Launch) -> None:
+    if len(request.scalars) % 8:
+        raise ViolationError("it launched a super kernel with bad events")
+    events = dict(enumerate(map(stream.tenant.events.get, memoryview(request.scalars).cast("Q"))))
+    for piece, stage in kernel.stages:
+        for number in piece.receives:
+            _apply(event_commands.wait, stream, events.get(number))
+        stream.submit(command_for(stage, request.addresses, b"", request.origin))
+        for number in piece.sends:
+            _apply(event_commands.record, stream, events.get(number))
+
+
+def use_event(rule: Rule, tenant: Tenant, request: RecordEvent | WaitEvent) -> None:
+    if stream := _spend_credit(tenant, request.stream):
+        _apply(rule, stream, tenant.events.get(request.event))
+        stream.progressed()
+
+
+def _apply(rule: Rule, stream: TenantStream, event: Event | None) -> None:
+    """Its caller has returned by now, so a refusal shows at the next synchronisation."""
+    try:
+        if event is not None:
+            rule(stream, event)
+    except AclError as error:
+        stream.submit(Failure(Code(error.code), error.message))
+
+
+def _spend_credit(tenant: Tenant, handle: int) -> TenantStream | None:
+    stream = tenant.streams.get(handle)
+    if stream is not None:
+        if stream.credits_spent == STREAM_CREDITS:
+            raise ViolationError(f"it queued more than {STREAM_CREDITS} commands on a stream")
+        stream.credits_spent += 1
+    return stream

@@ -1,0 +1,61 @@
+"""What tenants offer to each other, by key."""
+
+from dataclasses import dataclass, field
+from hashlib import sha256
+from itertools import count
+from typing import TypeVar
+
+from npumux_protocol.codes import AclError, Code
+from npumux_protocol.limits import IMPORTERS_PER_EXPORT
+
+KEY_BYTES = 64
+
+T = TypeVar("T", bound="Export")
+
+
+@dataclass(eq=False, kw_only=True)
+class Export:
+    key: bytes = b""
+    pids: set[int] | None = field(default=None)
+    """The processes that may import it. None admits whoever has the key."""
+
+    def admit(self, pids: tuple[int, ...]) -> None:
+        if not pids:
+            raise AclError(Code.RT_PARAM_INVALID, "the list of process ids is empty")
+        if self.pids is not None:
+            if len(self.pids.union(pids)) > IMPORTERS_PER_EXPORT:
+                message = f"at most {IMPORTERS_PER_EXPORT} processes can be on an allow-list"
+                raise AclError(Code.RT_PARAM_INVALID, message)
+            self.pids.update(pids)
+
+
+class Exports:
+    def __init__(self, seed: bytes) -> None:
+        self._seed = seed
+        self._serials = count()
+        self._by_key: dict[bytes, Export] = {}
+
+    def publish(self, export: Export, pids: set[int] | None) -> bytes:
+        """No key can be guessed from the others without the seed."""
+        if not export.key:
+            export.key = sha256(b"%d:%b" % (next(self._serials), self._seed)).hexdigest().encode()
+            export.pids = pids
+            self._by_key[export.key] = export
+        return export.key
+
+    def withdraw(self, export: Export) -> None:
+        self._by_key.pop(export.key, None)
+
+    def claim(self, kind: type[T], key: bytes, pid: int) -> T:
+        export = self._by_key.get(key)
+        if type(export) is not kind:
+            raise AclError(
+                Code.RT_PARAM_INVALID,
+                "nothing of this kind is exported under the key (has its exporter let go of it?)",
+            )
+        if export.pids is not None and pid not in export.pids:
+            raise AclError(
+                Code.RT_NO_PERMISSION,
+                f"process {pid} is not on the exporter's allow-list (have it set the import pid)",
+            )
+        return export

@@ -1,0 +1,98 @@
+"""What an operator may change while tenants run."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from npumux_protocol.codes import AclError, Code
+from npumux_protocol.messages import Order
+from npumux_protocol.settings import HINTS, decode_environment, parse_floor
+
+from ..effects import Evict, TenantId
+from ..scheduler.device import Level
+from ..scheduler.policies.policy import Policy
+from .machine import Machine
+from .tenant import Tenant
+
+PolicyFinder = Callable[[str, float | None], Callable[[], Policy]]
+
+
+def obey(
+    order: Order, machine: Machine, tenants: dict[TenantId, Tenant], find_policy: PolicyFinder
+) -> None:
+    """All of it takes effect, or none."""
+    values = decode_environment(order.values)
+    try:
+        if order.verb == "policy":
+            _set_policy(machine, values, find_policy)
+        else:
+            _manage(order, _find(order, tenants), values, tenants)
+    except ValueError as error:
+        raise AclError(Code.INVALID_PARAM, str(error)) from None
+
+
+def _manage(
+    order: Order, tenant: Tenant, values: Mapping[str, str], tenants: dict[TenantId, Tenant]
+) -> None:
+    scheduler, streams = tenant.machine.scheduler, list(tenant.streams.values())
+    changes = _read_hints(values)
+    for device in tenant.presences:
+        scheduler.devices[device].charge(scheduler.now)
+    match order.verb:
+        case "set":
+            vars(tenant.account.hints).update(changes)
+        case "set-stream" if stream := tenant.streams.get(order.stream):
+            if stream.hints is tenant.account.hints:
+                stream.hints = replace(stream.hints, cap=None)
+            vars(stream.hints).update(changes)
+        case "suspend" | "resume":
+            tenant.account.is_suspended = order.verb == "suspend"
+        case "evict":
+            tenants.pop(tenant.id).close()
+            tenant.machine.effects.append(Evict(tenant.id, "an operator asked for that"))
+            return
+        case _:
+            raise ValueError(f"there is no order {order.verb!r:.80}")
+    scheduler.reconsider(streams)
+
+
+def _read_hints(values: Mapping[str, str]) -> dict[str, Any]:
+    for name in values.keys() - HINTS.keys():
+        raise ValueError(f"there is no hint {name!r:.80} (there are {', '.join(HINTS)})")
+    return {HINTS[name].field: HINTS[name].parse(text) for name, text in values.items()}
+
+
+def _find(order: Order, tenants: Mapping[TenantId, Tenant]) -> Tenant:
+    if order.stream:
+        found = [each for each in tenants.values() if order.stream in each.streams]
+    else:
+        found = [each for each in tenants.values() if str(each.id) == order.tenant]
+        found = found or [each for each in tenants.values() if each.name == order.tenant]
+    if not found:
+        raise ValueError(f"there is no tenant {order.tenant!r:.300} (npumux ps lists them)")
+    if len(found) > 1:
+        ids = ", ".join(str(each.id) for each in found[:20])
+        raise ValueError(f"{len(found)} tenants are named {order.tenant!r}: give an id ({ids})")
+    return found[0]
+
+
+def _set_policy(machine: Machine, values: Mapping[str, str], find_policy: PolicyFinder) -> None:
+    scheduler = machine.scheduler
+    devices = {str(number): device for number, device in enumerate(scheduler.devices)}
+    levels = {str(level.value): level for level in Level}
+    if values.get("device", "0") not in devices:
+        raise ValueError(
+            f"there is no device {values['device']:.80}: they go from 0 to {len(devices) - 1}"
+        )
+    if values.get("preempt", "1") not in levels:
+        raise ValueError(f"there is no level {values['preempt']:.80}: they go from 1 to 3")
+    floor = parse_floor(values["floor"]) if "floor" in values else None
+    chosen = [devices[values["device"]]] if "device" in values else scheduler.devices
+    policies = [
+        find_policy(values.get("name", each.policy.name), floor)()
+        if values.keys() & {"name", "floor"}
+        else each.policy
+        for each in chosen
+    ]
+    for device, policy in zip(chosen, policies, strict=True):
+        scheduler.adopt(device, policy, levels.get(values.get("preempt", ""), device.level))

@@ -1,0 +1,198 @@
+"""The daemon's core as one state machine: inputs and the time come in, effects go out."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from npumux_protocol import messages
+from npumux_protocol.messages import (
+    HOST,
+    CacheStatus,
+    DeviceMemory,
+    DeviceStatus,
+    Message,
+    TenantStatus,
+)
+from npumux_protocol.settings import Settings
+from npumux_protocol.wire import MalformedError
+
+from ..compiler.jobs import Outcome
+from ..effects import Effect, EngineId, Evict, TenantId
+from ..scheduler.stream import Nanoseconds
+from ..scheduler.tracer import Tracer
+from . import calls, commands, event_commands, freeing, kernels, orders, waits
+from .machine import Config, Machine
+from .tenant import Tenant, ViolationError
+
+
+@dataclass(slots=True)
+class TenantAttached:
+    tenant: TenantId
+    pid: int
+    settings: Settings
+
+
+@dataclass(slots=True)
+class TenantLeft:
+    tenant: TenantId
+
+
+@dataclass(slots=True)
+class Received:
+    tenant: TenantId
+    requests: Sequence[Message]
+
+
+@dataclass(slots=True)
+class EngineReported:
+    engine: EngineId
+    finished: int
+    error: str = ""
+    ends: Sequence[Nanoseconds] = ()
+
+
+@dataclass(slots=True)
+class EngineLost:
+    engine: EngineId
+    finished: int
+    cause: str
+
+
+@dataclass(slots=True)
+class WordRead:
+    token: int
+    word: int
+
+
+@dataclass(slots=True)
+class Compiled:
+    serial: int
+    outcome: Outcome
+
+
+Input = TenantAttached | TenantLeft | Received | EngineReported | EngineLost | WordRead | Compiled
+
+_HANDLERS: dict[type, Callable[[Tenant, Any], None]] = {
+    messages.Launch: commands.launch,
+    messages.RecordEvent: partial(commands.use_event, event_commands.record),
+    messages.WaitEvent: partial(commands.use_event, event_commands.wait),
+    messages.Compile: kernels.compile_kernel,
+    messages.Release: kernels.release_kernel,
+    messages.Discard: freeing.discard,
+    messages.Follow: waits.follow,
+    messages.Unfollow: waits.unfollow,
+    messages.Call: calls.serve,
+    messages.CallbackReturned: lambda tenant, request: tenant.callbacks.returned(*request),
+}
+
+
+class Runtime:
+    def __init__(self, config: Config, first_handle: int, key_seed: bytes = b"") -> None:
+        self._machine = Machine(config, first_handle, key_seed)
+        self._tenants: dict[TenantId, Tenant] = {}
+
+    @property
+    def deadline(self) -> Nanoseconds | None:
+        """When `step` is next needed, even if there is no input."""
+        return self._machine.scheduler.deadline
+
+    def step(self, now: Nanoseconds, inputs: Iterable[Input]) -> list[Effect]:
+        scheduler = self._machine.scheduler
+        scheduler.advance(now)
+        for each in inputs:
+            if isinstance(each, Received):
+                self._receive(each.tenant, each.requests)
+            elif isinstance(each, EngineReported):
+                scheduler.engine_reported(each.engine, each.finished, each.error, each.ends)
+            elif isinstance(each, EngineLost):
+                scheduler.engine_lost(each.engine, each.finished, each.cause)
+            elif isinstance(each, WordRead):
+                self._machine.value_waits.heard(each.token, each.word)
+            elif isinstance(each, Compiled):
+                self._machine.kernels.compiled(each.serial, each.outcome)
+            elif isinstance(each, TenantAttached):
+                tenant = Tenant(self._machine, each.tenant, each.pid, each.settings)
+                self._tenants[tenant.id] = tenant
+            elif each.tenant in self._tenants:
+                self._tenants.pop(each.tenant).close()
+        scheduler.decide()
+        effects = self._machine.effects.copy()
+        self._machine.effects.clear()
+        return effects
+
+    def obey(self, order: messages.Order, find_policy: orders.PolicyFinder) -> None:
+        """As of the latest step. The next one carries it out. Raises `AclError` with the cause."""
+        orders.obey(order, self._machine, self._tenants, find_policy)
+
+    def begin_trace(self) -> Tracer:
+        tracer = Tracer(self._machine.scheduler.now)
+        self._machine.scheduler.trace(tracer)
+        return tracer
+
+    def end_trace(self) -> None:
+        self._machine.scheduler.trace(None)
+
+    def cache_status(self) -> CacheStatus:
+        return self._machine.kernels.status()
+
+    def status(self) -> list[DeviceStatus | TenantStatus]:
+        """As of the latest step."""
+        config, memory = self._machine.config, self._machine.memory
+        rows: list[DeviceStatus | TenantStatus] = []
+        for index, device in enumerate(self._machine.scheduler.devices):
+            device.charge(self._machine.scheduler.now)
+            rows.append(
+                DeviceStatus(
+                    id=index,
+                    chip=config.chip,
+                    policy=device.policy.name,
+                    preempt=device.level.value,
+                    memory_used=memory.used[index],
+                    memory_total=memory.capacities[index],
+                    busy_seconds=device.busy_ns / 1e9,
+                    floor=device.policy.floor,
+                )
+            )
+        rows.extend(map(_status_of, self._tenants.values()))
+        return rows
+
+    def _receive(self, tenant_id: TenantId, requests: Sequence[Message]) -> None:
+        tenant = self._tenants.get(tenant_id)
+        if tenant is None:
+            return
+        try:
+            for request in requests:
+                _HANDLERS.get(type(request), _refuse)(tenant, request)
+        except (ViolationError, MalformedError) as error:
+            self._tenants.pop(tenant_id).close()
+            self._machine.effects.append(Evict(tenant_id, str(error)))
+
+
+def _refuse(_: Tenant, request: Message) -> None:
+    raise ViolationError(f"it sent {type(request).__name__} as a command")
+
+
+def _status_of(tenant: Tenant) -> TenantStatus:
+    used, account, hints = tenant.holding.used, tenant.account, tenant.account.hints
+    return TenantStatus(
+        id=tenant.id,
+        name=tenant.name,
+        pid=tenant.pid,
+        priority=hints.priority,
+        memory_used=used.total() - used[HOST],
+        memory_pinned=used[HOST],
+        memory_quota=tenant.holding.quota,
+        streams=len(tenant.streams),
+        queued=sum(len(stream.queue) for stream in tenant.streams.values()),
+        device_seconds=account.device_ns / 1e9,
+        preemptions=account.preemptions,
+        device_memory=tuple(DeviceMemory(each, used[each]) for each in sorted(tenant.presences)),
+        weight=hints.weight,
+        cap=hints.cap,
+        deadline_seconds=None if hints.deadline_ns is None else hints.deadline_ns / 1e9,
+        suspended=account.is_suspended,
+        deadline_misses=account.misses,
+        wait_seconds=account.waited_ns / 1e9,
+        waits=tuple(account.waits.items()),
+    )

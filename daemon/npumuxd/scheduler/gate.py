@@ -1,0 +1,70 @@
+"""Keeps capped and suspended tenants from a device, whatever its policy would choose."""
+
+from dataclasses import dataclass
+from math import ceil
+from weakref import WeakKeyDictionary
+
+from .stream import Hints, Nanoseconds, Stream
+
+CAP_PERIOD_NS = 50_000_000
+"""A capped tenant that is flat out runs once, and rests once, in this time."""
+
+
+@dataclass(slots=True)
+class _Budget:
+    """It is earned at the capped rate, and spent while the device is held."""
+
+    cap: float
+    left: float
+    as_of: Nanoseconds
+    rests_until: Nanoseconds = 0
+
+    @property
+    def most(self) -> float:
+        return self.cap * (1 - self.cap) * CAP_PERIOD_NS
+
+    def at(self, now: Nanoseconds) -> float:
+        return min(self.left + self.cap * (now - self.as_of), self.most)
+
+    def spend(self, duration: Nanoseconds, now: Nanoseconds) -> None:
+        """What is overspent, where a command cannot be stopped, is made up by a longer rest."""
+        self.left, self.as_of = self.at(now - duration) - (1 - self.cap) * duration, now
+        if self.left < 1:
+            self.rests_until = now + ceil((self.most - self.left) / self.cap)
+
+    def allowance(self, now: Nanoseconds) -> Nanoseconds:
+        return 0 if now < self.rests_until else ceil(self.at(now) / (1 - self.cap))
+
+
+class Gate:
+    def __init__(self) -> None:
+        self._budgets: WeakKeyDictionary[Hints, _Budget] = WeakKeyDictionary()
+
+    def allowance(self, stream: Stream, now: Nanoseconds) -> Nanoseconds | None:
+        """For how long the stream may hold the device. None is for ever."""
+        if stream.account.is_suspended:
+            return 0
+        if stream.hints.cap is None and stream.account.hints.cap is None:
+            return None
+        return min(budget.allowance(now) for budget in self._budgets_of(stream))
+
+    def opens_at(self, stream: Stream) -> Nanoseconds | None:
+        """For a stream that has no allowance."""
+        if stream.account.is_suspended:
+            return None
+        return max(budget.rests_until for budget in self._budgets_of(stream))
+
+    def charge(self, stream: Stream, duration: Nanoseconds, now: Nanoseconds) -> None:
+        if stream.hints.cap is not None or stream.account.hints.cap is not None:
+            for budget in self._budgets_of(stream):
+                budget.spend(duration, now)
+
+    def _budgets_of(self, stream: Stream) -> list[_Budget]:
+        """A stream with hints of its own is still under its tenant's cap."""
+        budgets = []
+        for hints in {stream.hints, stream.account.hints}:
+            if hints.cap is not None:
+                if hints not in self._budgets or self._budgets[hints].cap != hints.cap:
+                    self._budgets[hints] = _Budget(hints.cap, CAP_PERIOD_NS, 0)
+                budgets.append(self._budgets[hints])
+        return budgets

@@ -1,0 +1,67 @@
+"""Each tenant's pool of engines. An engine is leased to one stream for one batch."""
+
+from collections.abc import Callable
+from itertools import count
+
+from ..effects import Effect, EngineId, KillEngine, PauseEngine, StartEngine
+from .stream import Account, Flight, Stream
+
+IDLE_ENGINES_PER_TENANT = 4
+
+
+class EnginePool:
+    def __init__(self, effects: list[Effect]) -> None:
+        self._effects = effects
+        self._ids = count(1)
+        self._idle: dict[Account, list[EngineId]] = {}
+        self._leases: dict[EngineId, Stream] = {}
+        self._mourners: dict[EngineId, list[Callable[[], None]]] = {}
+
+    def warm(self, account: Account) -> None:
+        """Start a tenant's first engine now, so that its first command need not wait for one."""
+        if account not in self._idle:
+            self._idle[account] = [self._start(account)]
+
+    def lease(self, stream: Stream) -> EngineId:
+        idle = self._idle.setdefault(stream.account, [])
+        engine = idle.pop() if idle else self._start(stream.account)
+        self._leases[engine] = stream
+        return engine
+
+    def lessee(self, engine: EngineId) -> Stream | None:
+        return self._leases.get(engine)
+
+    def recall(self, flight: Flight) -> None:
+        """Have the engine hand back the commands that it has not begun."""
+        if flight.engine is not None and not flight.is_recalled:
+            flight.is_recalled = True
+            self._effects.append(PauseEngine(flight.engine))
+
+    def release(self, engine: EngineId) -> None:
+        idle = self._idle[self._leases.pop(engine).account]
+        idle.append(engine)
+        if len(idle) > IDLE_ENGINES_PER_TENANT:
+            self._effects.append(KillEngine(idle.pop(0)))
+
+    def destroy(self, engine: EngineId, listeners: list[Callable[[], None]]) -> None:
+        """End a lease by killing the engine. The listeners are called once it is gone."""
+        del self._leases[engine]
+        self._mourners[engine] = listeners
+        self._effects.append(KillEngine(engine))
+
+    def forget(self, engine: EngineId) -> None:
+        """The engine's process is gone."""
+        for listener in self._mourners.pop(engine, ()):
+            listener()
+        if self._leases.pop(engine, None) is None:
+            for idle in self._idle.values():
+                if engine in idle:
+                    idle.remove(engine)
+
+    def dismiss(self, account: Account) -> None:
+        self._effects.extend(KillEngine(engine) for engine in self._idle.pop(account, ()))
+
+    def _start(self, account: Account) -> EngineId:
+        engine = next(self._ids)
+        self._effects.append(StartEngine(engine, account.id))
+        return engine

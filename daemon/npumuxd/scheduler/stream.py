@@ -1,0 +1,192 @@
+"""Streams, the commands that they queue, and the points at which they meet."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from npumux_protocol.codes import Code
+from npumux_protocol.limits import LEAST_STREAM_PRIORITY
+
+from ..effects import Compute, EngineId, TenantId
+
+Nanoseconds = int
+
+
+class Failure(NamedTuple):
+    code: Code
+    message: str
+    origin: int = 0
+    """That of the launch that failed."""
+
+
+class Alarm(NamedTuple):
+    at: Nanoseconds
+    serial: int
+
+
+@dataclass(eq=False)
+class Hints:
+    """What a tenant asks of policies. Its streams share one, unless they are given their own."""
+
+    priority: int = 0
+    weight: float = 1.0
+    cap: float | None = None
+    """The most of each device that it may have, as a fraction."""
+    deadline_ns: Nanoseconds | None = None
+
+
+@dataclass(eq=False)
+class Account:
+    """A tenant, as far as scheduling goes."""
+
+    id: TenantId
+    hints: Hints
+    name: str = ""
+    is_suspended: bool = False
+    device_ns: Nanoseconds = 0
+    preemptions: int = 0
+    misses: int = 0
+    waited_ns: Nanoseconds = 0
+    waits: Counter[int] = field(default_factory=Counter)
+    """How often its streams waited for a device, by `waits.bucket_of` the time."""
+    command_limit_ns: Nanoseconds = 0
+    """The device time after which one of its commands fails. Zero is none."""
+
+
+@dataclass(eq=False, slots=True)
+class Point:
+    """Something that a stream reaches, and that streams and the host can wait for."""
+
+    reached_ns: Nanoseconds | None = None
+    is_reusable: bool = False
+    """Whether it can be cleared and reached again, perhaps by another stream."""
+    failure: Failure | None = None
+    """What had gone wrong, if anything, in the stream that reached it."""
+    loss: Failure | None = None
+    """Why nothing is going to reach it."""
+    source: Stream | None = None
+    """The stream that reached it, if that was traced."""
+    recorders: list[Stream] = field(default_factory=list)
+    """The streams on their way to it, in the order of submission."""
+    waiters: list[Stream] = field(default_factory=list)
+    listeners: list[Callable[[], None]] = field(default_factory=list)
+
+    @property
+    def is_pending(self) -> bool:
+        return self.reached_ns is None and self.loss is None
+
+
+class Delay(NamedTuple):
+    """Holds the device for this much device time."""
+
+    duration_ns: Nanoseconds
+    origin: int = 0
+
+
+class Record(NamedTuple):
+    point: Point
+    loss: Failure | None = None
+    """Set if the work before it was dropped: the point is then abandoned, not reached."""
+
+
+class Clear(NamedTuple):
+    """Makes a point unreached again."""
+
+    point: Point
+
+
+class Wait(NamedTuple):
+    point: Point
+    event: int = 0
+    """The handle by which the tenant named the point."""
+    timeout_ns: Nanoseconds = 0
+    clears: bool = False
+    """Whether it uses the point up, so that each time it is reached lets one waiter go."""
+
+
+class Action(NamedTuple):
+    """Something that the runtime does once the stream gets here. It may call `do_next`."""
+
+    run: Callable[[Any], None]
+
+
+Command = Compute | Delay | Record | Clear | Wait | Action | Failure
+"""The first two need the device. A `Failure` stands in for a command that can no longer run."""
+
+
+@dataclass(eq=False, slots=True)
+class Flight:
+    """The first commands of a stream's queue, once they have been given to the device."""
+
+    size: int
+    engine: EngineId | None
+    """None for `Delay`s, which are timed here."""
+    limit_ns: Nanoseconds = 0
+    """The device time at which its `Delay`s end, or an engine is killed. Zero is none yet."""
+    spent_ns: Nanoseconds = 0
+    verdict: Failure | None = None
+    """Set if its command runs out of time."""
+    is_recalled: bool = False
+    ends: Sequence[Nanoseconds] = ()
+    """The device time at which each `Delay` ends."""
+    listeners: list[Callable[[], None]] = field(default_factory=list)
+
+
+class Stream:
+    def __init__(self, account: Account, device: int, priority: int, number: int = 0) -> None:
+        self.account = account
+        self.hints = account.hints
+        self.number = number
+        self.device = device
+        self.priority = priority
+        self.queue: deque[Command] = deque()
+        self.flight: Flight | None = None
+        self.failure: Failure | None = None
+        """The latest failure that no synchronisation has reported."""
+        self.is_ready = False
+        self.began_at: Nanoseconds = 0
+        """When it became ready, passed a record while ready, or began to wait for a point."""
+        self.waiting_since: Nanoseconds = 0
+        self.quiet = Point(reached_ns=0)
+        """Reached once the engine of its dropped work is dead."""
+        self.awaited: Point | None = None
+        self.alarm: Alarm | None = None
+        """Times its wait out."""
+        self.borrower: Stream | None = None
+        """The stream that this one waits for, and lends its urgency to."""
+        self.lenders: dict[Stream, None] = {}
+
+    def backers(self) -> list[Stream]:
+        """Itself, and then all that wait for it, however indirectly."""
+        found = [self]
+        for each in found:
+            found.extend(lender for lender in each.lenders if lender is not self)
+        return found
+
+    @property
+    def urgency(self) -> int:
+        return (
+            max(each.own_urgency for each in self.backers()) if self.lenders else self.own_urgency
+        )
+
+    @property
+    def due(self) -> Nanoseconds | None:
+        return None if self.hints.deadline_ns is None else self.began_at + self.hints.deadline_ns
+
+    @property
+    def own_urgency(self) -> int:
+        """Larger is first. Stream priority only orders the streams of equal tenants."""
+        return self.hints.priority * (LEAST_STREAM_PRIORITY + 1) - self.priority
+
+    def do_next(self, *commands: Command) -> None:
+        """For use while the stream carries out a command that needs no device."""
+        self.queue.extendleft(reversed(commands))
+
+    def failed(self, failure: Failure) -> None:
+        self.failure = failure
+
+    def progressed(self) -> None:
+        """Called when commands may have left the queue."""

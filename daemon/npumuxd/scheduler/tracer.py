@@ -1,0 +1,88 @@
+"""Notes what each stream did and when, for as long as somebody asks."""
+
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Sequence
+from itertools import count, islice
+
+from npumux_protocol.limits import TRACE_SPANS
+from npumux_protocol.messages import Span, SpanKind
+
+from ..effects import Compute
+from .stream import Nanoseconds, Point, Stream
+
+_PIECES_KEPT = 4096
+
+
+class Tracer:
+    def __init__(self, start: Nanoseconds, room: int = TRACE_SPANS) -> None:
+        self.spans: deque[Span] = deque()
+        self.dropped = 0
+        self._start = start
+        self._room = room
+        self._held: dict[Stream, list[tuple[Nanoseconds, Nanoseconds]]] = {}
+        """When each flight has had the device."""
+        self._links = count(1)
+
+    def held(self, stream: Stream, start: Nanoseconds, end: Nanoseconds) -> None:
+        pieces = self._held.setdefault(stream, [])
+        if pieces and pieces[-1][1] == start:
+            start = pieces.pop()[0]
+        pieces.append((start, end))
+        if len(pieces) > _PIECES_KEPT:
+            self.landed(stream)
+
+    def landed(self, stream: Stream, ends: Sequence[Nanoseconds] = ()) -> None:
+        """Splits the flight's time among its commands. An engine says when each of them ended."""
+        pieces, flight = self._held.pop(stream, []), stream.flight
+        if flight is None:
+            return
+        names = [
+            each.kernel.name if type(each) is Compute else "Delay"
+            for each in islice(stream.queue, flight.size)
+        ]
+        if not ends and not flight.ends and flight.size > 1:
+            names = [f"{names[0]}, in a batch of {flight.size}"]
+        spent = flight.spent_ns - sum(end - start for start, end in pieces)
+        for start, end in pieces:
+            # Delays end at device times, and this piece begins at device time `spent`.
+            cuts = [start + each - spent for each in flight.ends[: flight.size - 1]] or ends[:-1]
+            spent += end - start
+            for index in range(bisect_right(cuts, start), len(cuts) + 1):
+                stop = min(cuts[index], end) if index < len(cuts) else end
+                if start < stop:
+                    self._add(SpanKind.RUN, stream, names[index], start, stop)
+                start = stop
+
+    def waited(self, stream: Stream, start: Nanoseconds, end: Nanoseconds) -> None:
+        self._add(SpanKind.READY, stream, "waiting for the device", start, end)
+
+    def passed(self, stream: Stream, point: Point, start: Nanoseconds, end: Nanoseconds) -> None:
+        """The stream's wait is over."""
+        link = 0
+        if point.source is not None and point.reached_ns is not None:
+            link = next(self._links)
+            self._add(
+                SpanKind.RECORD, point.source, "record", point.reached_ns, point.reached_ns, link
+            )
+        if link or start < end:
+            self._add(SpanKind.WAIT, stream, "waiting for an event", start, end, link)
+
+    def finish(self) -> None:
+        for stream in list(self._held):
+            self.landed(stream)
+
+    def _add(
+        self,
+        kind: SpanKind,
+        stream: Stream,
+        name: str,
+        start: Nanoseconds,
+        end: Nanoseconds,
+        link: int = 0,
+    ) -> None:
+        if len(self.spans) >= self._room:
+            self.dropped += 1
+        elif end >= self._start:
+            where = stream.account.id, stream.account.name, stream.device, stream.number
+            self.spans.append(Span(kind.value, *where, name, max(start, self._start), end, link))

@@ -1,0 +1,57 @@
+"""The daemon's end of the compile process, which starts at its first job and is never stopped."""
+
+import subprocess
+from collections.abc import Callable
+
+from npumux_protocol.codes import Code
+from npumux_protocol.messages import Refused
+
+from .. import packets
+from ..compiler.jobs import JOBS, OUTCOMES, Job
+from ..runtime.runtime import Compiled
+from .children import start_child
+from .link import Link
+from .poller import Poller
+
+
+class Compiler:
+    def __init__(self, poller: Poller, report: Callable[[Compiled], None]) -> None:
+        self._poller = poller
+        self._report = report
+        self._running: tuple[subprocess.Popen[bytes], Link] | None = None
+        self._joiner = packets.Joiner()
+        self._serial = 0
+        """That of the job in hand."""
+
+    def compile(self, serial: int, job: Job) -> None:
+        self._serial = serial
+        try:
+            _, link = self._running or self._start()
+        except OSError as error:
+            self._fail(f"the daemon cannot start its compile process: {error}")
+        else:
+            link.send_whole(JOBS.encode(job))
+
+    def close(self) -> None:
+        if self._running is not None:
+            (process, link), self._running = self._running, None
+            link.close()
+            process.kill()
+            process.wait()
+
+    def _start(self) -> tuple[subprocess.Popen[bytes], Link]:
+        process, connection = start_child("npumuxd.compile_process", threads=1)
+        self._joiner = packets.Joiner()
+        self._running = process, Link(self._poller, connection, self._received, self._died)
+        return self._running
+
+    def _received(self, packet: memoryview, _: int | None) -> None:
+        if message := self._joiner.add(packet):
+            self._report(Compiled(self._serial, OUTCOMES.decode(message)))
+
+    def _died(self) -> None:
+        self.close()
+        self._fail("the compile process died")
+
+    def _fail(self, message: str) -> None:
+        self._report(Compiled(self._serial, Refused(Code.RT_INTERNAL_ERROR, message)))

@@ -1,0 +1,56 @@
+"""Sleeps until a descriptor is ready or a deadline passes, and wakes for nothing else."""
+
+import os
+import select
+from collections.abc import Callable
+
+from .. import linux
+
+Handler = Callable[[], None]
+
+
+class Poller:
+    def __init__(self) -> None:
+        self._epoll = select.epoll()
+        self._handlers: dict[int, Handler] = {}
+        # epoll's own timeout is in whole milliseconds.
+        self._timer = linux.create_timer()
+        self._deadline_ns: int | None = None
+        self.watch(self._timer, self._timer_fired)
+
+    def watch(self, fd: int, handler: Handler) -> None:
+        self._epoll.register(fd, select.EPOLLIN)
+        self._handlers[fd] = handler
+
+    def watch_process(self, pidfd: int, exited: Handler) -> int:
+        """Watch a copy of the pidfd, which the caller must forget and close."""
+        copy = os.dup(pidfd)
+        try:
+            self.watch(copy, exited)
+        except OSError:
+            os.close(copy)
+            raise
+        return copy
+
+    def await_room(self, fd: int, is_full: bool) -> None:
+        """While a socket is full, wake when it can be written to, not when it can be read."""
+        self._epoll.modify(fd, select.EPOLLOUT if is_full else select.EPOLLIN)
+
+    def forget(self, fd: int) -> None:
+        self._epoll.unregister(fd)
+        del self._handlers[fd]
+
+    def poll(self, deadline_ns: int | None, may_sleep: bool) -> None:
+        if deadline_ns != self._deadline_ns:
+            self._deadline_ns = deadline_ns
+            linux.set_timer(self._timer, deadline_ns or 0)
+        handlers = self._handlers
+        ready = [(fd, handlers[fd]) for fd, _ in self._epoll.poll(-1 if may_sleep else 0, 64)]
+        for fd, handler in ready:
+            # An earlier handler may have closed this descriptor, and another reused its number.
+            if handlers.get(fd) is handler:
+                handler()
+
+    def _timer_fired(self) -> None:
+        os.read(self._timer, 8)
+        self._deadline_ns = None

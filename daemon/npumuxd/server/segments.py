@@ -1,0 +1,107 @@
+"""The memfds behind tenants' segments. The daemon hands them out, and never maps them."""
+
+import fcntl
+import os
+import sys
+import threading
+from dataclasses import dataclass
+from queue import SimpleQueue
+from typing import NamedTuple
+
+from npumux_protocol.codes import AclError, Code
+
+from .. import linux
+
+_PIECE_BYTES = 2 << 20
+_SEALS = fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SEAL
+
+
+def sealed_memfd(name: str, size: int) -> int:
+    """Unsealed, one mapper could truncate it and so kill the others."""
+    fd = os.memfd_create(name, os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+    try:
+        os.ftruncate(fd, size)
+        fcntl.fcntl(fd, fcntl.F_ADD_SEALS, _SEALS)
+    except OSError:
+        os.close(fd)
+        raise
+    return fd
+
+
+class Shredder:
+    """Gives pages back to the host, whoever still maps them.
+
+    A gigabyte takes some 200 ms, so a thread does it. It works in pieces, because an engine
+    that faults on the same file cannot be stopped until the piece is done.
+    """
+
+    def __init__(self) -> None:
+        self._files: SimpleQueue[tuple[int, int]] = SimpleQueue()
+        threading.Thread(target=self._work, name="shredder", daemon=True).start()
+
+    def shred(self, fd: int, size: int) -> None:
+        self._files.put((fd, size))
+
+    def _work(self) -> None:
+        while True:
+            fd, size = self._files.get()
+            for offset in range(0, size, _PIECE_BYTES):
+                linux.punch_hole(fd, offset, _PIECE_BYTES)
+            os.close(fd)
+
+
+@dataclass(eq=False)
+class File:
+    """It is made when the shim first asks for it, so that a failure has a caller."""
+
+    size: int
+    fd: int | None = None
+    users: int = 1
+
+
+class Window(NamedTuple):
+    """A segment: all of a file of the tenant's own, or the part of another's that it imported."""
+
+    file: File
+    offset: int
+    size: int
+    is_own: bool
+
+
+class Segments:
+    """One tenant's."""
+
+    def __init__(self, shredder: Shredder) -> None:
+        self.windows: dict[int, Window] = {}
+        self.version = 0
+        """Changes whenever there is something new to map, or to unmap."""
+        self._shredder = shredder
+
+    def add(self, address: int, size: int) -> None:
+        self.windows[address] = Window(File(size), 0, size, is_own=True)
+
+    def borrow(self, address: int, size: int, lent: Window, offset: int) -> None:
+        lent.file.users += 1
+        self.windows[address] = Window(lent.file, offset, size, is_own=False)
+        self.version += 1
+
+    def open(self, address: int) -> int:
+        window = self.windows.get(address)
+        if window is None or not window.is_own:
+            raise AclError(Code.RT_PARAM_INVALID, f"{address:#x} is not this tenant's")
+        if window.file.fd is None:
+            window.file.fd = sealed_memfd("npumux-memory", window.size)
+            self.version += 1
+        return window.file.fd
+
+    def read_word(self, address: int, offset: int) -> int:
+        file, start, _, _ = self.windows[address]
+        word = b"" if file.fd is None else os.pread(file.fd, 8, start + offset)
+        return int.from_bytes(word, sys.byteorder)
+
+    def drop(self, address: int) -> None:
+        file = self.windows.pop(address).file
+        file.users -= 1
+        self.version += 1
+        if not file.users and file.fd is not None:
+            self._shredder.shred(file.fd, file.size)
