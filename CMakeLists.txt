@@ -1,0 +1,69 @@
+# Builds the toolkit folder: the native shim, the vendor's library names, headers and `acl`.
+cmake_minimum_required(VERSION 3.20)
+project(npumux LANGUAGES CXX)
+
+option(NPUMUX_WERROR "Treat warnings as errors" OFF)
+set(NPUMUX_SANITIZER "" CACHE STRING "Build the core with this sanitizer: address or thread")
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+set(CMAKE_INSTALL_RPATH "$ORIGIN" "$ORIGIN/../../../lib64")
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow $<$<BOOL:${NPUMUX_WERROR}>:-Werror>)
+
+find_package(Python REQUIRED COMPONENTS Interpreter)
+find_package(Threads REQUIRED)
+
+set(generated ${CMAKE_BINARY_DIR}/generated)
+file(GLOB_RECURSE tables CONFIGURE_DEPENDS protocol/*.py shim/*.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${tables})
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -B -c
+          "import sys; sys.path[:0] = ['protocol', 'shim']; import codegen.__main__" ${generated}
+  WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}
+  COMMAND_ERROR_IS_FATAL ANY)
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -c "import msgpack_cxx; print(msgpack_cxx.__path__[0], end='')"
+  OUTPUT_VARIABLE msgpack
+  COMMAND_ERROR_IS_FATAL ANY)
+
+include_directories(${generated}/toolkit/include)
+
+# The core holds all state, so that a process is one tenant whichever libraries it links.
+file(GLOB sources CONFIGURE_DEPENDS shim/native/*.cpp)
+add_library(npumux SHARED ${sources} ${generated}/core/entries.cpp)
+target_include_directories(npumux PRIVATE shim/native ${generated}/core)
+target_include_directories(npumux SYSTEM PRIVATE ${msgpack}/include)
+target_compile_definitions(npumux PRIVATE MSGPACK_NO_BOOST)
+target_precompile_headers(npumux PRIVATE <msgpack.hpp>)
+target_link_libraries(npumux PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(npumux PRIVATE
+  LINKER:--version-script=${CMAKE_SOURCE_DIR}/shim/native/exports.map
+  LINKER:-Bsymbolic LINKER:-z,nodelete)
+
+# Preloaded, a shared libstdc++ would shadow a newer one that the program brings along.
+include(CheckLinkerFlag)
+check_linker_flag(CXX -static-libstdc++ has_static_libstdcxx)
+if(NPUMUX_SANITIZER)
+  target_compile_options(npumux PRIVATE -fsanitize=${NPUMUX_SANITIZER} -O1 -g1)
+  target_link_options(npumux PRIVATE -fsanitize=${NPUMUX_SANITIZER})
+elseif(has_static_libstdcxx)
+  target_link_options(npumux PRIVATE -static-libstdc++)
+endif()
+install(TARGETS npumux DESTINATION npumux_toolkit/lib64)
+
+file(GLOB libraries ${generated}/libraries/*.cpp)
+foreach(source ${libraries})
+  get_filename_component(name ${source} NAME_WE)
+  add_library(${name} SHARED ${source})
+  target_link_libraries(${name} PRIVATE npumux)
+  target_compile_options(${name} PRIVATE -O0)
+  target_link_options(${name} PRIVATE LINKER:--as-needed)
+  install(TARGETS ${name} DESTINATION npumux_toolkit/lib64)
+  install(TARGETS ${name} DESTINATION npumux_toolkit/runtime/lib64/stub)
+endforeach()
+# torch_npu looks for the runtime's functions through this library.
+target_link_libraries(acl_op_compiler PRIVATE -Wl,--no-as-needed ascendcl -Wl,--as-needed)
+
+install(DIRECTORY ${generated}/toolkit/ DESTINATION npumux_toolkit)
+install(DIRECTORY shim/toolkit/ DESTINATION npumux_toolkit USE_SOURCE_PERMISSIONS)

@@ -1,0 +1,44 @@
+"""Loads the native shim, and converts arguments for it. Only the standard library is used."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import struct
+from collections.abc import Sequence
+from typing import Any
+
+_TOOLKIT = os.path.join(os.path.dirname(os.path.realpath(__file__)), "..", "..", "..")
+_LIBRARY = ctypes.CDLL(os.path.normpath(os.path.join(_TOOLKIT, "lib64", "libnpumux.so")))
+
+TEXT_BYTES = 128
+"""Room for any key or version that a call writes."""
+
+
+def bind(name: str, result: Any, *parameters: Any) -> Any:
+    """The GIL is released during each call, so one thread's wait holds up no other."""
+    return ctypes.CFUNCTYPE(result, *parameters)((name, _LIBRARY))
+
+
+def unchecked(name: str) -> Any:
+    """A function that returns a status, and takes its arguments as ctypes passes them."""
+    return getattr(_LIBRARY, name)
+
+
+def encoded(text: str | None) -> bytes | None:
+    if isinstance(text, str):
+        return text.encode(errors="surrogateescape")
+    return os.fsencode(text) if text else None
+
+
+def decoded(text: bytes | None) -> str | None:
+    return None if text is None else text.decode(errors="replace")
+
+
+def packed(code: str, count: int, items: Sequence[float]) -> bytes:
+    """A C array. A list shorter than its partner is filled with nulls, which the shim refuses."""
+    return struct.pack(code * len(items), *items).ljust(8 * count, b"\0")
+
+
+def texts(items: Sequence[str]) -> Any:
+    return (ctypes.c_char_p * len(items))(*map(os.fsencode, items))

@@ -1,0 +1,146 @@
+"""The `acl` package: pyACL's functions over the native shim, through ctypes."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from npumux_protocol.c_api.declarations import Function
+from npumux_protocol.c_api.functions import FUNCTIONS
+from npumux_protocol.limits import DEVICE_ADDRESS_BASE
+
+from . import BANNER
+from .entries import POINTER_TYPES
+
+_SOURCE = Path(__file__).parent.parent / "acl"
+_TARGET = "toolkit/python/site-packages/acl"
+
+
+class _Type(NamedTuple):
+    ctype: str
+    packing: str
+    annotation: str = "int"
+
+
+_POINTER = _Type("c_size_t", "Q")
+_ENUM = _Type("c_int", "i")
+_TEXT = _Type("c_char_p", "s", "str")
+_TYPES = {
+    "const char*": _TEXT,
+    "char*": _TEXT,
+    "float": _Type("c_float", "f", "float"),
+    "size_t": _POINTER,
+    "uint64_t": _POINTER,
+    "int64_t": _Type("c_int64", "q"),
+    "uint32_t": _Type("c_uint32", "I"),
+    "aclFloat16": _Type("c_uint16", "H"),
+    "uint8_t": _Type("c_uint8", "B"),
+    **dict.fromkeys(POINTER_TYPES, _POINTER),
+}
+
+_PREAMBLE = f'''"""{BANNER}"""
+
+from __future__ import annotations
+
+import ctypes as _c
+from collections.abc import Sequence as _Sequence
+
+from . import _by_hand, _callbacks, _native
+'''
+
+
+def files() -> Iterator[tuple[str, str]]:
+    for path in _SOURCE.glob("*.py"):
+        yield f"{_TARGET}/{path.name}", path.read_text()
+    yield f"{_TARGET}/_limits.py", f'"""{BANNER}"""\n\n{DEVICE_ADDRESS_BASE = }\n'
+
+    by_hand = {
+        name: module
+        for module in ("_by_hand", "_callbacks")
+        for name in re.findall(r"^def (\w+)", (_SOURCE / f"{module}.py").read_text(), re.MULTILINE)
+    }
+    modules = defaultdict(list)
+    for function in FUNCTIONS:
+        if function.python is not None:
+            module, _, name = function.python.rpartition(".")
+            if name in by_hand:
+                modules[module].append(f"\n\n{name} = {by_hand[name]}.{name}\n")
+            else:
+                modules[module].append(_binding(name, function))
+    top_level = modules.pop("")
+    imports = "".join(f"from . import {name} as {name}\n" for name in (*modules, "util"))
+    yield f"{_TARGET}/__init__.py", _PREAMBLE + imports + "".join(top_level)
+    for module, texts in modules.items():
+        yield f"{_TARGET}/{module}.py", _PREAMBLE + "".join(texts)
+
+
+def _binding(name: str, function: Function) -> str:
+    """Outputs come first and the status last, as in pyACL."""
+    signature, setup, arguments, ctypes, results = [], [], [], [], []
+    lengths = {
+        array: _snake_case(count.name)
+        for count in function.parameters
+        if count.mark == "count"
+        for array in function.counted_by(count)
+    }
+    for parameter in function.parameters:
+        own = _snake_case(parameter.name)
+        kind = _type(
+            parameter.c_type.removesuffix("*") if parameter.mark == "out" else parameter.c_type
+        )
+        if parameter.mark == "out" and parameter.c_type == "char*":
+            setup.append(f"{own} = _c.create_string_buffer(_native.TEXT_BYTES)")
+            arguments.append(own)
+            results.append((f"{own}.value.decode()", "str"))
+        elif parameter.mark == "out":
+            setup.append(f"{own} = _c.{kind.ctype}()")
+            arguments.append(f"_c.byref({own})")
+            results.append((f"{own}.value", kind.annotation))
+        elif parameter.mark == "count":
+            arrays = function.counted_by(parameter)
+            lists = ", ".join(f"len({_snake_case(each.name)})" for each in arrays)
+            setup.append(f"{own} = max(0, {lists})")
+            arguments.append(own)
+        elif parameter.is_array:
+            signature.append(f"{own}: _Sequence[{kind.annotation}]")
+            packer = (
+                "texts(" if kind is _TEXT else f'packed("{kind.packing}", {lengths[parameter]}, '
+            )
+            arguments.append(f"_native.{packer}{own})")
+        else:
+            signature.append(f"{own}: {kind.annotation}{' | None' if parameter.mark else ''}")
+            arguments.append(f"_native.encoded({own})" if kind is _TEXT else own)
+        is_address = parameter.mark in ("out", "nullable") or parameter.is_array
+        ctypes.append("_c.c_void_p" if is_address else f"_c.{kind.ctype}")
+
+    call = f"_{function.name}({', '.join(arguments)})"
+    returns = _type(function.returns)
+    if function.returns == "void":
+        setup.append(call)
+    elif returns is _TEXT:
+        results.append((f"_native.decoded({call})", "str | None"))
+    else:
+        setup.append(f"ret: {returns.annotation} = {call}")
+        results.append(("ret", returns.annotation))
+    annotations = ", ".join(annotation for _, annotation in results) or "None"
+    if results:
+        setup.append(f"return {', '.join(value for value, _ in results)}")
+    restype = "None" if function.returns == "void" else f"_c.{returns.ctype}"
+    prototype = ", ".join([f'"{function.name}"', restype, *ctypes])
+    return (
+        f"\n\n_{function.name} = _native.bind({prototype})\n\n\n"
+        f"def {name}({', '.join(signature)}) -> "
+        f"{f'tuple[{annotations}]' if len(results) > 1 else annotations}:\n"
+        f'    """Calls `{function.name}`."""\n' + "".join(f"    {line}\n" for line in setup)
+    )
+
+
+def _type(c_type: str) -> _Type:
+    default = _POINTER if "*" in c_type else _ENUM
+    return _TYPES.get(c_type) or _TYPES.get(c_type.removeprefix("const "), default)
+
+
+def _snake_case(name: str) -> str:
+    own = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+    return "length" if own == "len" else own

@@ -1,0 +1,165 @@
+"""The core's entry points, and the vendor-named libraries' jumps to them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from npumux_protocol.c_api.declarations import Alias, Callback, Function, Home, Parameter, Record
+from npumux_protocol.c_api.functions import CALLS, FUNCTIONS
+from npumux_protocol.c_api.headers import (
+    EMPTY_LIBRARIES,
+    HEADERS,
+    LIBRARY_ALIASES,
+    aclnn_functions,
+)
+from npumux_protocol.operators import ACLNN
+from npumux_protocol.operators.signature import Attribute, Scalar, Signature
+
+from . import BANNER
+
+_DECLARATIONS = [each for header in HEADERS for each in header.declarations]
+POINTER_TYPES = {
+    each.name
+    for each in _DECLARATIONS
+    if isinstance(each, Callback) or (isinstance(each, Alias) and each.c_type == "void*")
+}
+_RECORDS = {each.name for each in _DECLARATIONS if isinstance(each, Record)}
+_STATUSES = {"aclError": "Codes::acl", "aclnnStatus": "Codes::aclnn"}
+_ON_FAILURE = {
+    "aclDataType": "ACL_DT_UNDEFINED",
+    "aclFormat": "ACL_FORMAT_UNDEFINED",
+    "int64_t": "-1",
+}
+_INCLUDES = "".join(f'#include "{header.path}"\n' for header in HEADERS)
+_OPENING = (
+    f"// {BANNER}\n#include <cstdarg>\n{_INCLUDES}"
+    '#pragma GCC diagnostic ignored "-Wunused-parameter"\n'
+)
+
+
+def files() -> Iterator[tuple[str, str]]:
+    yield "core/api.hpp", _api()
+    yield "core/entries.cpp", _entries()
+    libraries: dict[str, list[Function]] = defaultdict(list, {name: [] for name in EMPTY_LIBRARIES})
+    for header in HEADERS:
+        for library in header.libraries:
+            libraries[library].extend(header.functions)
+    libraries |= {alias: libraries[name] for alias, name in LIBRARY_ALIASES.items()}
+    for library, functions in libraries.items():
+        yield f"libraries/{library}.cpp", f"{_OPENING}{_exports(functions)}"
+
+
+def _api() -> str:
+    numbers = "".join(f"  {name},\n" for name in CALLS)
+    declarations = "".join(
+        f"{'void' if each.returns in _STATUSES else each.returns} {each.name}({_inner(each)});\n"
+        for each in FUNCTIONS
+        if each.home is not Home.DAEMON and each.name.startswith("acl")
+    )
+    return (
+        f"// {BANNER}\n#pragma once\n#include <cstdarg>\n{_INCLUDES}\nnamespace npumux {{\n\n"
+        f"enum class Function {{\n{numbers}}};\n\n"
+        "// Written by hand. They throw Error, and their entry points have checked for nulls.\n"
+        f"namespace api {{\n{declarations}}}\n\n}}\n"
+    )
+
+
+def _entries() -> str:
+    entries = [_entry(function, _body(function)) for function in FUNCTIONS]
+    for signature in ACLNN:
+        prepare, launch = aclnn_functions(signature)
+        entries.append(_entry(prepare, _prepare_body(signature)))
+        entries.append(_entry(launch, f'execute("{signature.name}", {_names(launch)});'))
+    everything = [each for header in HEADERS for each in header.functions]
+    return (
+        f'{_OPENING}#include "aclnn.hpp"\n#include "api.hpp"\n#include "boundary.hpp"\n'
+        '#include "process.hpp"\n#include "registry.hpp"\n\nusing namespace npumux;\n\n'
+        f'extern "C" {{\n\n{"".join(entries)}}}\n{_exports(everything)}'
+    )
+
+
+def _entry(function: Function, body: str) -> str:
+    name, returns = function.name, function.returns
+    if returns in _STATUSES:
+        guard = f'guarded("{name}", {_STATUSES[returns]}, '
+    elif returns == "void":
+        guard = f'(void)guarded("{name}", Codes::acl, '
+    else:
+        guard = f'value_or<{returns}>("{name}", {_on_failure(function)}, '
+    checks = "".join(
+        f'    require({each.name}, "{each.name}");\n'
+        for each in function.parameters
+        if _is_required(each)
+    )
+    return (
+        f"{returns} npumux_{name}({_inner(function)}) {{\n"
+        f"  return {guard}[&] {{\n{checks}    {body}\n  }});\n}}\n\n"
+    )
+
+
+def _on_failure(function: Function) -> str:
+    return function.on_failure or _ON_FAILURE.get(function.returns, "{}")
+
+
+def _is_required(parameter: Parameter) -> bool:
+    is_pointer = parameter.c_type.endswith("*") or parameter.c_type in POINTER_TYPES
+    return is_pointer and not parameter.is_array and parameter.mark != "nullable"
+
+
+def _body(function: Function) -> str:
+    if function.home is not Home.DAEMON:
+        # The vendor keeps older spellings, with a capital, of a few functions.
+        return f"return api::a{function.name[1:]}({_names(function)});"
+    counts = [each for each in function.parameters if each.mark == "count"]
+    lengths = {array: count.name for count in counts for array in function.counted_by(count)}
+    inputs = [each for each in function.parameters if each.mark not in ("out", "count")]
+    arguments = [f"Function::{function.name}", *(_sent(each, lengths.get(each)) for each in inputs)]
+    outputs = [each.name for each in function.parameters if each.mark == "out"]
+    return f"tenant()->call({', '.join(arguments)}).store({', '.join(outputs)});"
+
+
+def _sent(parameter: Parameter, length: str | None) -> str:
+    _, c_type, name, _ = parameter
+    if length is not None:
+        return f'Values::each(copy_array({name}, {length}, "{name}"))'
+    if c_type.endswith("char*"):
+        return f"Bytes{{{name}}}"
+    if c_type.removesuffix("*") in _RECORDS:
+        return f"Bytes::of({'*' if c_type.endswith('*') else ''}{name})"
+    return name
+
+
+def _prepare_body(signature: Signature) -> str:
+    steps = ""
+    for each in signature.parameters:
+        label = f'"{each.name}", ' if isinstance(each, Attribute | Scalar) else ""
+        steps += f".{type(each).__name__.lower()}({label}{each.name})"
+    return f'Preparation("{signature.name}"){steps}.finish(workspaceSize, executor);'
+
+
+def _exports(functions: list[Function]) -> str:
+    jumps = "".join(map(_export, functions))
+    return f'extern "C" {{\naclError npumux_refuse(const char* function);\n{jumps}}}\n'
+
+
+def _export(function: Function) -> str:
+    name, returns = function.name, function.returns
+    head = f"{returns} {name}({function.c_parameters})"
+    if function.home is Home.NOWHERE:
+        refusal = f'npumux_refuse("{name}");'
+        if returns in _STATUSES:
+            return f"{head} {{ return {refusal} }}\n"
+        value = "" if returns == "void" else _on_failure(function)
+        return f"{head} {{ {refusal} return {value}; }}\n"
+    call = f"npumux_{name}({_names(function)});"
+    body = f"return {call}"
+    if function.is_variadic:
+        body = f"va_list rest; va_start(rest, {function.parameters[-1].name}); {call} va_end(rest);"
+    return f"{returns} npumux_{name}({_inner(function)});\n{head} {{ {body} }}\n"
+
+
+def _inner(function: Function) -> str:
+    return function.c_parameters.replace("...", "va_list rest")
+
+
+def _names(function: Function) -> str:
+    return ", ".join([each.name for each in function.parameters] + ["rest"] * function.is_variadic)

@@ -1,0 +1,82 @@
+"""The protocol's messages and constants, for C++."""
+
+import json
+from collections.abc import Iterator
+from types import UnionType
+from typing import Any, get_args, get_origin
+
+from npumux_protocol import limits, locations, messages, settings
+from npumux_protocol.dtypes import ELEMENTS
+from npumux_protocol.fingerprint import fingerprint
+
+from . import BANNER
+
+_TYPES = {
+    int: "int64_t",
+    bool: "bool",
+    float: "double",
+    str: "std::string",
+    bytes: "Bytes",
+    messages.Values: "Values",
+}
+
+
+def files() -> Iterator[tuple[str, str]]:
+    structs = "".join(map(_struct, (*messages.PARTS, *messages.MESSAGES)))
+    notices = ", ".join(kind.__name__ for kind in get_args(messages.Notice))
+    variables = ", ".join(map(json.dumps, settings.VARIABLES))
+    sizes = "".join(
+        f"    case {dtype.value}: return {each.size};\n" for dtype, each in ELEMENTS.items()
+    )
+    yield (
+        "core/protocol.hpp",
+        (
+            f"// {BANNER}\n#pragma once\n"
+            "#include <optional>\n#include <variant>\n#include <vector>\n\n"
+            f'#include "wire.hpp"\n\nnamespace npumux {{\n\n{_constants()}'
+            f"constexpr const char* SETTING_VARIABLES[] = {{{variables}}};\n\n"
+            f"constexpr size_t element_size(int64_t dtype) {{\n  switch (dtype) {{\n{sizes}"
+            "    default: return 0;\n  }\n}\n\n"
+            f"{structs}using Notice = std::variant<{notices}>;\n\n}}\n"
+        ),
+    )
+
+
+def _constants() -> str:
+    values = {
+        "FINGERPRINT": fingerprint(),
+        "HOST": messages.HOST,
+        **{
+            name: value
+            for name, value in (vars(limits) | vars(locations)).items()
+            if name.isupper()
+        },
+        **{f"KERNEL_{kernel.name}": kernel.value for kernel in messages.Builtin},
+        **{f"INTERFACE_{interface.name}": interface.value for interface in messages.Interface},
+    }
+    return "".join(
+        f"constexpr {'int64_t' if isinstance(value, int) else 'const char*'} "
+        f"{name} = {json.dumps(value)};\n"
+        for name, value in values.items()
+    )
+
+
+def _struct(kind: Any) -> str:
+    lines = [f"struct {kind.__name__} {{"]
+    if kind in messages.MESSAGES:
+        lines.append(f"  static constexpr int KIND = {messages.MESSAGES.index(kind)};")
+    lines.extend(
+        f"  {_type(annotation)} {name}{{}};" for name, annotation in kind.__annotations__.items()
+    )
+    lines.append(f"  MSGPACK_DEFINE({', '.join(kind._fields)})\n}};\n\n")
+    return "\n".join(lines)
+
+
+def _type(annotation: Any) -> str:
+    if annotation in _TYPES:
+        return _TYPES[annotation]
+    if isinstance(annotation, UnionType):
+        return f"std::optional<{_type(get_args(annotation)[0])}>"
+    if get_origin(annotation) is tuple:
+        return f"std::vector<{_type(get_args(annotation)[0])}>"
+    return str(annotation.__name__)

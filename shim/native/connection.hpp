@@ -1,0 +1,49 @@
+// A tenant's three sockets. It knows how messages travel, and nothing of what they mean.
+#pragma once
+
+#include <chrono>
+#include <mutex>
+
+#include "control.hpp"
+#include "zmq.hpp"
+
+namespace npumux {
+
+using Clock = std::chrono::steady_clock;
+using Deadline = std::optional<Clock::time_point>;
+
+std::vector<Variable> settings_in_environment();
+
+class Connection {
+ public:
+  Connection();
+
+  // Any thread may send, and none ever waits here.
+  template <class Request>
+  void send(const Request& request) {
+    send_frame(encode(request, secret_));
+  }
+
+  // One thread at a time. Empty if the deadline passes first.
+  std::vector<Notice> receive(Deadline deadline);
+
+  UniqueFd open_segment(int64_t address);
+
+  bool has_ended() const;
+
+  // In a forked child, whose copy of the socket would hide the parent's exec.
+  void abandon() { control_.close(); }
+
+ private:
+  void send_frame(const std::string& frame);
+
+  Control control_;
+  std::mutex control_mutex_;
+  const std::string secret_;
+  zmq::Context context_;
+  zmq::Socket commands_;
+  std::mutex commands_mutex_;
+  zmq::Socket notices_;
+};
+
+}  // namespace npumux

@@ -1,0 +1,34 @@
+// Queues a compiled kernel, once its operands are known to be this tenant's.
+#pragma once
+
+#include "tenant.hpp"
+
+namespace npumux {
+
+inline Bytes as_bytes(const std::vector<int64_t>& addresses) {
+  const auto* first = reinterpret_cast<const char*>(addresses.data());
+  return {{first, first + addresses.size() * sizeof(int64_t)}};
+}
+
+inline void check_reach(Tenant& self, int64_t device, int64_t memory, const std::string& name) {
+  if (memory != device && memory != HOST)
+    self.call(Function::check_peer_access, memory, Bytes{name});
+}
+
+// Everything is copied out here, so the caller may change or destroy it as soon as this returns.
+inline void launch(Tenant& self, const Kernel& kernel, const std::vector<int64_t>& addresses,
+                   const Bytes& scalars, aclrtStream stream) {
+  const int64_t id = kernel.id_in(self);
+  const Target target = self.target(stream);
+  for (size_t index = 0; index < addresses.size(); ++index) {
+    if (kernel.spans[index] == 0) continue;
+    const std::string name = join("operand ", index);
+    const int64_t memory = self.look([&](Mirror& mirror) {
+      return mirror.block(addresses[index], kernel.spans[index], name).device;
+    });
+    check_reach(self, target.device, memory, name);
+  }
+  self.submit(Launch{target.stream, id, as_bytes(addresses), scalars});
+}
+
+}  // namespace npumux

@@ -1,0 +1,103 @@
+// What the `npumux` package needs beyond ACL. It never uses or changes a thread's current context.
+#include <utility>
+
+#include "boundary.hpp"
+#include "launch.hpp"
+#include "process.hpp"
+#include "registry.hpp"
+
+namespace npumux {
+namespace {
+
+struct Held {
+  static constexpr const char* KIND = "kernel";
+  std::shared_ptr<const Kernel> kernel;
+};
+
+using Kernels = Registry<void, Held>;
+
+class InContextOf {
+ public:
+  InContextOf(Tenant& self, aclrtStream stream) : previous_(current_context) {
+    current_context =
+        self.look([&](Mirror& mirror) { return mirror.stream(as_number(stream)).context; });
+  }
+  InContextOf(const InContextOf&) = delete;
+  ~InContextOf() { current_context = previous_; }
+
+ private:
+  int64_t previous_;
+};
+
+}  // namespace
+
+extern "C" {
+
+// The name and the facts last as long as the handle.
+aclError npumux_compile(int64_t form, const char* spec, const void* const parts[], size_t count,
+                        void** handle, const char** name, const int64_t** facts, size_t* length) {
+  return guarded("compile", Codes::acl, [&] {
+    const auto self = tenant();
+    Compile request{0, {spec}, form, {}};
+    for (const void* part : copy_array(parts, count, "parts")) {
+      request.kernels.push_back(Kernels::get(part)->kernel->id_in(*self));
+    }
+    const auto kernel = self->compile(request);
+    *handle = Kernels::add({kernel});
+    *name = kernel->name.c_str();
+    *facts = kernel->facts.data();
+    *length = kernel->facts.size();
+  });
+}
+
+void npumux_release(const void* handle) { Kernels::discard(handle); }
+
+// The words are the operands' addresses, and then the events' handles.
+aclError npumux_launch(const void* handle, const int64_t words[], size_t events,
+                       aclrtStream stream) {
+  return guarded("launch", Codes::acl, [&] {
+    const auto self = tenant();
+    const auto kernel = Kernels::get(handle)->kernel;
+    const InContextOf context(*self, stream);
+    const int64_t* const end = words + kernel->spans.size();
+    launch(*self, *kernel, {words, end}, as_bytes({end, end + events}), stream);
+  });
+}
+
+aclError npumux_malloc_in_order(size_t size, aclrtStream stream, int64_t* address) {
+  return guarded("malloc", Codes::acl, [&] {
+    const auto self = tenant();
+    self->call(Function::malloc_in_order, size, stream).store(address);
+    try {
+      self->map_block(*address);
+    } catch (const Error&) {
+      self->send(Discard{*address, {as_number(stream)}});
+      throw;
+    }
+  });
+}
+
+// Finalizers call it, so it waits for nothing, and a daemon that is gone is no error.
+void npumux_discard(int64_t target, const int64_t streams[], size_t count) {
+  try {
+    tenant()->send(Discard{target, copy_array(streams, count, "streams")});
+  } catch (const std::exception&) {
+  }
+}
+
+// The values are names and texts in turn. Giving an order does not make the process a tenant.
+aclError npumux_order(const char* verb, const char* tenant, int64_t stream,
+                      const char* const values[], size_t count) {
+  return guarded("order", Codes::acl, [&] {
+    Order order{verb, tenant, {}, stream};
+    for (size_t at = 0; at + 1 < count; at += 2)
+      order.values.push_back({values[at], {values[at + 1]}});
+    Control().ask<Granted>(order);
+  });
+}
+
+int64_t npumux_exchange_context(int64_t context) { return std::exchange(current_context, context); }
+
+}  // extern "C"
+
+}  // namespace npumux

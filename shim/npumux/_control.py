@@ -1,0 +1,38 @@
+"""Live control of tenants and devices. A tenant is given by its id or its name."""
+
+from typing import Unpack
+
+from ._orders import Hints, give_order
+from ._streams import current_stream
+
+
+def set_hints(tenant: int | str | None = None, **hints: Unpack[Hints]) -> None:
+    """With no tenant, they are this process's."""
+    if tenant is None:
+        give_order("set", stream=current_stream()._handle, values=hints)
+    else:
+        give_order("set", tenant, values=hints)
+
+
+def suspend(tenant: int | str) -> None:
+    give_order("suspend", tenant)
+
+
+def resume(tenant: int | str) -> None:
+    give_order("resume", tenant)
+
+
+def evict(tenant: int | str) -> None:
+    give_order("evict", tenant)
+
+
+def set_policy(
+    name: str | None = None,
+    *,
+    floor: float | None = None,
+    preempt: int | None = None,
+    device: int | None = None,
+) -> None:
+    """For every device, unless one is given by the daemon's number for it."""
+    values = {"name": name, "floor": floor, "preempt": preempt, "device": device}
+    give_order("policy", values={key: each for key, each in values.items() if each is not None})

@@ -1,0 +1,92 @@
+"""Compiling and launching. A kernel is released when its object is gone."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from ctypes import POINTER, byref, c_char_p, c_int64, c_size_t
+from functools import cached_property, lru_cache
+from itertools import islice
+
+from . import _native
+from ._errors import check
+from ._protocol.dtypes import ELEMENTS
+from ._protocol.enums import DataType, Format
+from ._protocol.fusion import ANYWHERE, Placement
+from ._protocol.limits import CACHED_KERNELS
+from ._protocol.messages import Form, Interface
+from ._specs import CODES, Spec
+from ._storage import Storage
+from ._streams import Event, Stream, current_stream, this_thread
+
+Specs = tuple[Spec | None, ...]
+
+
+class Kernel:
+    def __init__(self, form: Form, text: bytes, parts: Iterable[Kernel] = ()) -> None:
+        handles = _native.words(part.handle for part in parts)
+        results = handle, name, facts, length = (
+            c_size_t(),
+            c_char_p(),
+            POINTER(c_int64)(),
+            c_size_t(),
+        )
+        check(_native.compile_kernel(form, text, handles, len(handles) // 8, *map(byref, results)))
+        self.handle: int = handle.value
+        self.name = (name.value or b"").decode()
+        self.facts: list[int] = facts[: length.value]
+        _native.when_gone(self, _native.release_kernel, self.handle)
+
+    @cached_property
+    def outputs(self) -> list[Spec]:
+        """Of an operator."""
+        facts = iter(self.facts)
+        return [
+            Spec(tuple(islice(facts, next(facts))), ELEMENTS[DataType(dtype)].name)
+            for dtype in facts
+        ]
+
+
+@lru_cache(CACHED_KERNELS)
+def operator_kernel(name: str, attributes: str, inputs: Specs, outputs: Specs | None) -> Kernel:
+    """With no outputs, they are inferred."""
+    tensors = ([*map(_tensor_spec, specs or ())] for specs in (inputs, outputs))
+    spec = [Interface.PYTHON, name, *tensors, json.loads(attributes), outputs is None]
+    return Kernel(Form.JSON, json.dumps(spec).encode())
+
+
+def _tensor_spec(spec: Spec | None) -> list[object]:
+    dtype, shape = (CODES[spec.dtype], spec.shape) if spec else (DataType.DT_UNDEFINED, ())
+    return [dtype, Format.ND, shape, (), None]
+
+
+def launch(
+    kernel: Kernel,
+    addresses: list[int],
+    reads: Sequence[Storage],
+    writes: Sequence[Storage],
+    placement: Placement = ANYWHERE,
+) -> None:
+    """On the current stream, or into the scope that this thread is in."""
+    if scope := this_thread.scope:
+        scope._add(current_stream(), kernel, addresses, reads, writes, placement)
+    else:
+        launch_on(current_stream(), kernel, addresses, reads, writes)
+
+
+def launch_on(
+    stream: Stream,
+    kernel: Kernel,
+    addresses: list[int],
+    reads: Iterable[Storage],
+    writes: Iterable[Storage],
+    events: Sequence[Event] = (),
+) -> None:
+    for storage in reads:
+        storage.read_on(stream)
+    for storage in writes:
+        storage.write_on(stream)
+    words = _native.words([*addresses, *(each._handle for each in events)] if events else addresses)
+    check(_native.launch(kernel.handle, words, len(events), stream._handle))
+    if stream._context.is_blocking:
+        stream.synchronize()

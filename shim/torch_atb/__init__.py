@@ -1,0 +1,50 @@
+"""The Python interface of the Ascend Transformer Boost, on npumux's operators and graphs."""
+
+from ._builders import Builder, GraphBuilder, Node
+from ._operation import Operation, set_buffer_size
+from ._params import (
+    AclDataType,
+    ActivationParam,
+    ActivationType,
+    ConcatParam,
+    DynamicQuantType,
+    ElewiseParam,
+    GatherParam,
+    InputLayout,
+    LayerNormParam,
+    LinearParam,
+    QuantType,
+    RmsNormParam,
+    RopeParam,
+    SelfAttentionParam,
+    SliceParam,
+    SoftmaxParam,
+    SplitParam,
+    TransposeParam,
+)
+
+__all__ = [
+    "AclDataType",
+    "ActivationParam",
+    "ActivationType",
+    "Builder",
+    "ConcatParam",
+    "DynamicQuantType",
+    "ElewiseParam",
+    "GatherParam",
+    "GraphBuilder",
+    "InputLayout",
+    "LayerNormParam",
+    "LinearParam",
+    "Node",
+    "Operation",
+    "QuantType",
+    "RmsNormParam",
+    "RopeParam",
+    "SelfAttentionParam",
+    "SliceParam",
+    "SoftmaxParam",
+    "SplitParam",
+    "TransposeParam",
+    "set_buffer_size",
+]
