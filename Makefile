@@ -1,0 +1,71 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+# What the toolkit folder is built from. Other Python changes need no rebuild.
+BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find protocol shim -type f -not -name '*.pyc')
+NATIVE := $(wildcard shim/native/*.?pp tests/shim/programs/* benchmarks/*.c examples/*.c tests/rig/*.hpp)
+PACKAGES := npumux_protocol npumuxd npumux_tools codegen acl npumux torch_atb benchmarks
+GENERATED := build/generated/toolkit/python/site-packages:shim
+PAGES := docs/coverage.md docs/operators.md
+RENEW := PYTHONPATH=protocol:shim $(BIN)/python -B -m codegen.pages
+
+.PHONY: demo test test-all test-install test-sanitizers bench docs lint format clean
+
+demo: .venv/built
+	$(BIN)/npumux demo
+
+test: .venv/built .venv/extra-test
+	$(BIN)/python -B -m pytest
+
+test-all: test .venv/extra-test-torch
+	$(BIN)/python -B -m pytest tests/with_torch
+
+test-install: .venv/extra-test
+	PYTHON=$(PYTHON) sh tests/install.sh
+
+test-sanitizers: .venv/built .venv/extra-test build/address/built build/thread/built
+	$(BIN)/python -B -m pytest --sanitizer address
+	$(BIN)/python -B -m pytest --sanitizer thread
+
+docs: | $(BIN)/pip
+	for page in $(PAGES); do $(RENEW) $$page > $$page.new && mv $$page.new $$page || exit; done
+
+bench: .venv/built
+	$(BIN)/python -B -m benchmarks
+
+# The toolkit's packages are checked as they are installed, together with their generated modules.
+lint: .venv/built .venv/extra-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/clang-format --dry-run --Werror $(NATIVE)
+	for page in $(PAGES); do $(RENEW) $$page | diff $$page - || exit; done
+	PYTHONPATH=protocol:shim $(BIN)/python -B -m codegen build/generated
+	PYTHONPATH=$(GENERATED) $(BIN)/python -B $(BIN)/lint-imports --no-cache --no-logo
+	MYPYPATH=$(GENERATED) $(BIN)/mypy $(PACKAGES:%=-p %)
+
+format: .venv/extra-lint
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+	$(BIN)/clang-format -i $(NATIVE)
+
+clean:
+	rm -rf .venv build dist
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/built: $(BUILD_INPUTS) | $(BIN)/pip
+	@echo "Building the native shim, which takes about a minute."
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+build/%/built: $(BUILD_INPUTS) | $(BIN)/pip
+	rm -rf $(@D)
+	$(BIN)/pip install --quiet --no-deps --target $(@D) --config-settings cmake.define.NPUMUX_SANITIZER=$* .
+	@touch $@
+
+# Asking pip for `.[extra]` would build the shim again.
+.venv/extra-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]["$*"], sep="\n")' > $@.txt
+	$(BIN)/pip install --quiet --requirement $@.txt
+	@mv $@.txt $@

@@ -1,0 +1,1 @@
+"""The `npumux` command. These modules are private."""

@@ -1,0 +1,3 @@
+from .cli import npumux
+
+npumux(prog_name="npumux")

@@ -1,0 +1,270 @@
+"""The `npumux` command. Each subcommand imports what it needs, so that `run` starts quickly."""
+
+import json
+import os
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from npumux_protocol import settings
+from npumux_protocol.durations import parse_duration
+from npumux_protocol.messages import Order, Variable
+from npumux_protocol.sizes import parse_size
+
+from .client import connect
+from .outputs import check_writable
+from .toolkit import shim_variables
+
+F = TypeVar("F", bound=Callable[..., None])
+
+_OUTPUT = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="npumux")
+def npumux() -> None:
+    """Ascend NPUs for machines that have none, shared among processes by priority."""
+
+
+def _as_typed(parse: Callable[[str], object]) -> Callable[[str], str]:
+    """Checks a value here, where a mistake is the user's, and passes its text on."""
+
+    def check(text: str) -> str:
+        parse(text)
+        return text
+
+    return check
+
+
+def _hints(command: F) -> F:
+    for name, metavar, text in (
+        ("deadline", "TIME", "How soon its work is due once it is ready, such as 20ms, or none."),
+        ("cap", "PERCENT", "The most of each device that it may have, or none."),
+        ("weight", "N", "Its claim under the share policy. It starts at 1."),
+        ("priority", "N", "From -255 to 255. Larger is more urgent. It starts at 0."),
+    ):
+        parse = _as_typed(settings.HINTS[name].parse)
+        command = click.option(f"--{name}", type=parse, metavar=metavar, help=text)(command)
+    return command
+
+
+def _order(verb: str, tenant: str = "", **values: object) -> None:
+    given = (
+        Variable(name, os.fsencode(str(each))) for name, each in values.items() if each is not None
+    )
+    with connect() as client:
+        client.ask(Order(verb, os.fsencode(tenant).decode(errors="replace"), tuple(given)))
+
+
+@npumux.command(context_settings={"allow_interspersed_args": False})
+@_hints
+@click.option(
+    "--name",
+    type=settings.parse_name,
+    metavar="NAME",
+    help="What npumux ps calls it.  [default: the program's name]",
+)
+@click.option(
+    "--memory",
+    type=parse_size,
+    metavar="SIZE",
+    help="The most device and pinned memory for each process, such as 4G.",
+)
+@click.option("--private", is_flag=True, help="Give this run a daemon to itself.")
+@click.argument("command", nargs=-1, required=True)
+def run(
+    name: str | None,
+    memory: int | None,
+    private: bool,
+    command: tuple[str, ...],
+    **hints: str | None,
+) -> None:
+    """Run COMMAND on the simulated NPUs."""
+    from .run import run
+
+    given = {settings.NAME: name, settings.MEMORY: memory}
+    given |= {settings.HINTS[hint].variable: text for hint, text in hints.items()}
+    run(command, {key: str(value) for key, value in given.items() if value is not None}, private)
+
+
+@npumux.command()
+def env() -> None:
+    """Print the shim's environment, for eval "$(npumux env)"."""
+    for name, value in shim_variables(os.environ).items():
+        click.echo(f"export {name}={shlex.quote(value)}")
+
+
+@npumux.command()
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, with memory in bytes.")
+def ps(as_json: bool) -> None:
+    """Show devices and tenants."""
+    from . import ps
+
+    with connect() as client:
+        devices, tenants, cache = client.inspect()
+    if as_json:
+        click.echo(json.dumps(ps.as_json(devices, tenants, cache), indent=2))
+    else:
+        ps.show(devices, tenants)
+
+
+@npumux.command("set")
+@click.argument("tenant")
+@_hints
+def set_hints(tenant: str, **hints: str | None) -> None:
+    """Change the hints of TENANT, which is an id or a name."""
+    if not any(hints.values()):
+        raise click.UsageError("give at least one of --priority, --weight, --cap and --deadline")
+    _order("set", tenant, **hints)
+
+
+@npumux.command()
+@click.argument("name", required=False)
+@click.option("--device", type=click.IntRange(0), metavar="N", help="Only this device.")
+@click.option("--preempt", type=click.IntRange(1, 3), metavar="LEVEL", help="1, 2 or 3.")
+@click.option(
+    "--floor",
+    type=_as_typed(settings.parse_floor),
+    metavar="PERCENT",
+    help="Under priority, the share of a saturated device that less urgent tenants keep.",
+)
+def policy(name: str | None, device: int | None, preempt: int | None, floor: str | None) -> None:
+    """Show each device's policy, or change it to NAME."""
+    from .ps import policy_of
+
+    _order("policy", name=name, device=device, preempt=preempt, floor=floor)
+    with connect() as client:
+        for each in client.status()[0]:
+            if device in (None, each.id):
+                click.echo(f"device {each.id}: {policy_of(each)}, preemption level {each.preempt}")
+
+
+@npumux.command()
+@click.argument("tenant")
+def suspend(tenant: str) -> None:
+    """Keep TENANT's work off every device until it is resumed."""
+    _order("suspend", tenant)
+
+
+@npumux.command()
+@click.argument("tenant")
+def resume(tenant: str) -> None:
+    """Let TENANT's work go on."""
+    _order("resume", tenant)
+
+
+@npumux.command()
+@click.argument("tenant")
+def evict(tenant: str) -> None:
+    """Drop TENANT's work and memory. Its process lives, and its calls fail."""
+    _order("evict", tenant)
+
+
+@npumux.command()
+@click.option(
+    "--interval",
+    type=parse_duration,
+    default="1s",
+    metavar="TIME",
+    help="Between frames.  [default: 1s]",
+)
+@click.option("--once", is_flag=True, help="Print one frame, as when the output is no terminal.")
+def top(interval: int, once: bool) -> None:
+    """Watch who has each device, and who waits."""
+    from .top import watch
+
+    with connect() as client:
+        watch(client, max(interval / 1e9, 0.05), once)
+
+
+@npumux.command()
+@click.argument("file", type=_OUTPUT, default="npumux-trace.json")
+@click.option(
+    "--duration",
+    type=parse_duration,
+    default="5s",
+    metavar="TIME",
+    help="Ctrl-C ends it sooner.  [default: 5s]",
+)
+@click.option(
+    "--limit",
+    type=click.IntRange(1, 10_000_000),
+    default=1_000_000,
+    show_default=True,
+    help="The most slices.",
+)
+def trace(file: Path, duration: int, limit: int) -> None:
+    """Record a timeline into FILE, for ui.perfetto.dev or chrome://tracing."""
+    from .trace import Recording, write_trace
+
+    check_writable(file)
+    with connect() as client:
+        recording = Recording(client, limit)
+        click.echo("Recording.", err=True)
+        recording.follow(duration / 1e9)
+        recording.finish()
+    write_trace(file, {"": recording.spans})
+    lost = f", and left out {recording.dropped:,}" * bool(recording.dropped)
+    click.echo(f"Wrote {len(recording.spans):,} slices to {file}{lost}.", err=True)
+
+
+@npumux.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", type=click.IntRange(0, 65535), default=9464, show_default=True)
+def metrics(host: str, port: int) -> None:
+    """Serve Prometheus metrics, until interrupted."""
+    from .metrics import serve
+
+    serve(host, port)
+
+
+@npumux.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--simulate", is_flag=True, help="Run stated durations in virtual time.")
+@click.option(
+    "--policy", "policies", metavar="A,B,...", help="Compare these. priority/2 sets the level too."
+)
+@click.option("--seed", type=int, help="In place of the file's.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the table.")
+@click.option("--plot", type=_OUTPUT, help="Draw latencies, shares and a timeline.")
+@click.option("--trace", type=_OUTPUT, help="Save the timeline for Perfetto.")
+def workload(file: Path, **options: Any) -> None:
+    """Run the tenants that FILE describes, and exit with 1 if an expectation fails."""
+    from .workloads.command import run_file
+
+    raise SystemExit(0 if run_file(file, **options) else 1)
+
+
+@npumux.command()
+def doctor() -> None:
+    """Check the installation, the environment and the daemon."""
+    from .doctor import examine
+
+    raise SystemExit(0 if examine() else 1)
+
+
+@npumux.group(hidden=True)
+def npu_smi() -> None:
+    """npumux's npu-smi. It has only the info command."""
+
+
+@npu_smi.command()
+@click.option("-m", "as_mapping", is_flag=True, help="List the devices' ids and chips.")
+def info(as_mapping: bool) -> None:
+    """Show devices and processes."""
+    from .npu_smi import info, mapping
+
+    with connect() as client:
+        click.echo("\n".join((mapping if as_mapping else info)(client)))
+
+
+@npumux.command()
+@click.option("--plot", type=_OUTPUT, help="Draw it too.")
+def demo(plot: Path | None) -> None:
+    """Show an urgent service sharing a device with a batch job."""
+    from .workloads.command import DEMO, DEMO_POLICIES, run_file
+
+    run_file(DEMO, DEMO_POLICIES, plot=plot)

@@ -1,0 +1,33 @@
+"""Fixtures that give a test a daemon of its own. Until one is used, nothing else is imported."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from .tenancy import Daemon
+
+
+@pytest.fixture
+def start_npumux() -> Iterator[Callable[..., Daemon]]:
+    """A function that starts a private daemon with the given flags of npumuxd."""
+    from .daemons import private_daemon
+    from .tenancy import Daemon
+
+    with ExitStack() as stack:
+
+        def start(*flags: object) -> Daemon:
+            directory = stack.enter_context(private_daemon([*map(str, flags)]))
+            return stack.enter_context(Daemon(directory))
+
+        yield start
+
+
+@pytest.fixture
+def npumux_daemon(start_npumux: Callable[..., Daemon]) -> Daemon:
+    """A private daemon with the default flags. Its `start` and `run` start tenants."""
+    return start_npumux()

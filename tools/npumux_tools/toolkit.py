@@ -1,0 +1,45 @@
+"""The toolkit folder, and the environment that puts a program under the shim."""
+
+import os
+from collections.abc import Mapping
+from importlib.util import find_spec
+from pathlib import Path
+
+import click
+
+from npumux_protocol.locations import LIBZMQ_VARIABLE, TOOLKIT_FOLDER, without_toolkit
+
+
+def toolkit_folder() -> Path:
+    for folder in _package_folders(TOOLKIT_FOLDER):
+        if (folder / "lib64" / "libnpumux.so").exists():
+            return folder
+    raise click.ClickException("npumux is installed without its native shim (install it again)")
+
+
+def shim_variables(environment: Mapping[str, str]) -> dict[str, str]:
+    """What to set in that environment. Setting it twice is the same as setting it once."""
+    folder = toolkit_folder()
+    core = folder / "lib64" / "libnpumux.so"
+    prepended = {
+        # A space would split the path, and the bare name is found through LD_LIBRARY_PATH.
+        "LD_PRELOAD": core.name if " " in str(core) else core,
+        "LD_LIBRARY_PATH": folder / "lib64",
+        "PYTHONPATH": folder / "python" / "site-packages",
+        "PATH": folder / "bin",
+    }
+    variables = dict.fromkeys(("ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME"), str(folder))
+    variables["ASCEND_OPP_PATH"] = str(folder / "opp")
+    outside = {"PATH": os.defpath, **without_toolkit(environment)}
+    for name, entry in prepended.items():
+        others = [each for each in outside.get(name, "").split(os.pathsep) if each]
+        variables[name] = os.pathsep.join(dict.fromkeys([str(entry), *others]))
+    for package in _package_folders("zmq"):
+        for library in package.parent.glob("pyzmq.libs/libzmq*"):
+            variables[LIBZMQ_VARIABLE] = str(library)
+    return variables
+
+
+def _package_folders(name: str) -> list[Path]:
+    spec = find_spec(name)
+    return [Path(path) for path in (spec and spec.submodule_search_locations) or ()]

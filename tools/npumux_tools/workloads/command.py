@@ -1,0 +1,58 @@
+"""What `npumux workload` and `npumux demo` do."""
+
+import json
+from importlib.util import find_spec
+from pathlib import Path
+
+import click
+
+from ..interrupts import unwind_on_sigterm
+from ..outputs import check_writable
+from ..trace import write_trace
+from . import report
+from .files import WorkloadError, read_workload
+from .runner import run_workload
+
+DEMO = Path(__file__).with_name("demo.toml")
+DEMO_POLICIES = "none,priority/1,priority/2,priority/3"
+
+
+def run_file(
+    path: Path,
+    policies: str | None = None,
+    simulate: bool = False,
+    seed: int | None = None,
+    as_json: bool = False,
+    plot: Path | None = None,
+    trace: Path | None = None,
+) -> bool:
+    """Whether every expectation was met."""
+    workload = read_workload(path)
+    if seed is not None:
+        workload = workload.model_copy(update={"seed": seed})
+    if plot is not None:
+        _check_plottable(plot)
+    for output in filter(None, (plot, trace)):
+        check_writable(output, but_not=path)
+    unwind_on_sigterm()
+    runs = run_workload(workload, path.parent, policies, simulate, bool(plot or trace))
+    if as_json:
+        click.echo(json.dumps(report.as_json(workload, runs, simulate), indent=2))
+    else:
+        report.show(workload, runs, simulate)
+    if trace is not None:
+        write_trace(trace, {run.label if len(runs) > 1 else "": run.spans for run in runs})
+        if dropped := sum(run.dropped_spans for run in runs):
+            click.echo(f"The trace is full, and lacks the last {dropped:,} slices.", err=True)
+    if plot is not None:
+        from .plot import draw
+
+        draw(runs, plot)
+    return report.has_passed(runs)
+
+
+def _check_plottable(path: Path) -> None:
+    if find_spec("matplotlib") is None:
+        raise WorkloadError("--plot needs matplotlib, which is in npumux's extra named plot")
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise WorkloadError("--plot: the file's name must end in .png, .svg or .pdf")

@@ -1,0 +1,242 @@
+"""Runs a workload as real processes, on a private daemon."""
+
+import os
+import pickle
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from select import select
+from typing import Any
+
+from npumux_protocol.limits import TRACE_SPANS
+from npumuxd.server.children import thread_variables
+
+from ..client import Client
+from ..daemons import private_daemon
+from ..tenancy import Daemon
+from ..trace import Recording
+from ..usage import Usage
+from .arrivals import Latencies, Member
+from .files import WorkloadError
+from .plan import Plan
+from .results import Progress, Run
+from .spec import Devices, Workload
+
+ONE_THREAD = thread_variables(1)
+MOST_PROCESSES = 128
+LONGEST_PRODUCT_NS = 1_000_000_000
+ANSWER_SECONDS = 120
+_TICK_NS = 500_000_000
+_TICK_WITH_COMMANDS_NS = 50_000_000
+"""A command may end at any time, and what it got goes with it."""
+
+
+def check_runnable(workload: Workload) -> None:
+    if sum(tenant.count for tenant in workload.tenants) > MOST_PROCESSES:
+        raise WorkloadError(f"tenants: over {MOST_PROCESSES} of them need --simulate")
+    if max(_computed(workload), default=0) > LONGEST_PRODUCT_NS:
+        raise WorkloadError("compute: a duration may then be at most 1 s (use repeat)")
+
+
+def sizes_for(seconds: Sequence[float]) -> list[int]:
+    """The sides of square matrices whose products take about that long on this CPU."""
+    command = [sys.executable, "-P", "-m", f"{__package__}.calibration", *map(str, seconds)]
+    return [*map(int, subprocess.check_output(command, env={**os.environ, **ONE_THREAD}).split())]
+
+
+class Live:
+    """All runs of one workload compute with the same sizes."""
+
+    def __init__(self, workload: Workload, folder: Path) -> None:
+        durations = _computed(workload)
+        sizes = sizes_for([each / 1e9 for each in durations]) if durations else []
+        self._sizes = dict(zip(durations, sizes, strict=True))
+        self._folder = folder
+
+    def __call__(
+        self, workload: Workload, members: list[Member], is_traced: bool, progress: Progress
+    ) -> Run:
+        with ExitStack() as stack:
+            directory = stack.enter_context(private_daemon(_flags(workload.devices)))
+            daemon, client = (
+                stack.enter_context(Daemon(directory)),
+                stack.enter_context(Client(directory)),
+            )
+            programs = [_Program(daemon, each) for each in members if each.tenant.command is None]
+            commands = [
+                _Command(daemon, each, self._folder) for each in members if each.tenant.command
+            ]
+            for program in programs:
+                program.tell(
+                    Plan(
+                        program.member,
+                        workload.seed,
+                        workload.warmup,
+                        workload.duration,
+                        self._sizes,
+                    )
+                )
+            for program in programs:
+                program.hear()
+            watch = _Watch(client, programs, commands, workload.duration, progress)
+            before = watch.until(workload.warmup)
+            began, recording = watch.now, Recording(client, TRACE_SPANS) if is_traced else None
+            after = watch.until(workload.duration)
+            run = Run.of(workload.devices, members, (watch.now - began) / 1e9)
+            for device in daemon.devices():
+                run.check_policy(device.policy)
+            if recording is not None:
+                recording.finish()
+                run.spans, run.dropped_spans = recording.spans, recording.dropped
+            for command in commands:
+                run.outcomes[command.member.tenant.name].statuses += command.statuses
+            tenants: list[_Command | _Program] = [*commands, *programs]
+            for each in tenants:
+                usage = after.get(each.member.name, Usage()) - before.get(each.member.name, Usage())
+                run.outcomes[each.member.tenant.name].add(usage, each.latencies(watch.now))
+            return run
+
+
+class _Program:
+    def __init__(self, daemon: Daemon, member: Member) -> None:
+        self.member = member
+        command = sys.executable, "-P", "-m", f"{__package__}.program"
+        self.process = daemon.start(*command, env=ONE_THREAD, text=False, **_options(member))
+
+    def tell(self, message: object) -> None:
+        assert self.process.stdin is not None
+        with suppress(BrokenPipeError):  # Its next answer says why.
+            pickle.dump(message, self.process.stdin)
+            self.process.stdin.flush()
+
+    def hear(self) -> Any:
+        assert self.process.stdout is not None
+        if not select([self.process.stdout], [], [], ANSWER_SECONDS)[0]:
+            raise WorkloadError(f"{self.member.name}: it gave no answer in {ANSWER_SECONDS} s")
+        try:
+            return pickle.load(self.process.stdout)
+        except (EOFError, pickle.UnpicklingError):
+            assert self.process.stderr is not None
+            cause = self.process.stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
+            raise WorkloadError(f"{self.member.name}: {cause or 'its process died'}") from None
+
+    def latencies(self, _: int) -> Latencies:
+        latencies: Latencies = self.hear()
+        return latencies
+
+
+@dataclass
+class _Command:
+    """Its whole run counts as one request. What it prints goes to stderr."""
+
+    daemon: Daemon
+    member: Member
+    folder: Path
+    process: subprocess.Popen[Any] | None = None
+    ended_at: int | None = None
+    statuses: list[int] = field(default_factory=list)
+
+    def poll(self, now: int) -> None:
+        tenant = self.member.tenant
+        if self.process is None and now >= tenant.start:
+            streams = {"stdin": subprocess.DEVNULL, "stdout": 2, "stderr": 2}
+            try:
+                self.process = self.daemon.start(
+                    *tenant.command or (), cwd=self.folder, **streams, **_options(self.member)
+                )
+            except (OSError, ValueError) as error:
+                raise WorkloadError(f"{tenant.name}: cannot run its command: {error}") from None
+        elif self.process and self.ended_at is None:
+            # It stays unreaped, so that its group is still ours to end.
+            ended = os.waitid(os.P_PID, self.process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+            if ended is not None:
+                self.ended_at = now
+                self.statuses.append(ended.si_status + 128 * (ended.si_code != os.CLD_EXITED))
+
+    def latencies(self, now: int) -> Latencies:
+        result, took = Latencies(), (self.ended_at or now) - self.member.tenant.start
+        (result.finished if self.ended_at else result.unfinished).append(took)
+        return result
+
+
+class _Watch:
+    """Starts the run, and looks at the daemon no more often than it must."""
+
+    def __init__(
+        self,
+        client: Client,
+        programs: list[_Program],
+        commands: list[_Command],
+        duration: int,
+        progress: Progress,
+    ) -> None:
+        self.now = 0
+        self._client = client
+        self._programs = programs
+        self._commands = commands
+        self._duration = duration
+        self._progress = progress
+        self._latest: dict[int, tuple[str, Usage]] = {}
+        self._origin = time.monotonic_ns() + 20_000_000
+        for program in programs:
+            program.tell(self._origin)
+
+    def until(self, end: int) -> dict[str, Usage]:
+        """What each name has got by then, or by the time that all have ended."""
+        tick = _TICK_WITH_COMMANDS_NS if self._commands else _TICK_NS
+        while True:
+            time.sleep(max(min(end - (time.monotonic_ns() - self._origin), tick), 0) / 1e9)
+            self.now = time.monotonic_ns() - self._origin
+            if self._commands or self.now >= end:
+                self._latest |= {
+                    each.id: (each.name, Usage.of(each)) for each in self._client.status()[1]
+                }
+            for command in self._commands:
+                command.poll(self.now)
+            for program in self._programs:
+                if program.process.poll():
+                    program.hear()
+            self._progress(self.now / self._duration)
+            if self.now >= end or not (
+                self._programs or any(each.ended_at is None for each in self._commands)
+            ):
+                break
+        totals = defaultdict[str, Usage](Usage)
+        for name, usage in self._latest.values():
+            totals[name] += usage
+        return totals
+
+
+def _computed(workload: Workload) -> list[int]:
+    steps = (step for tenant in workload.tenants for step in tenant.steps if step.operator is None)
+    return sorted({step.duration or 0 for step in steps}) if workload.compute else []
+
+
+def _flags(devices: Devices) -> list[str]:
+    floor = devices.floor and devices.floor * 100
+    flags = {
+        "devices": devices.count,
+        "policy": devices.policy,
+        "preempt": devices.preempt,
+        "floor": floor,
+        "memory": devices.memory,
+    }
+    return [f"--{name}={value}" for name, value in flags.items() if value is not None]
+
+
+def _options(member: Member) -> dict[str, Any]:
+    tenant = member.tenant
+    return {
+        "name": member.name,
+        "devices": member.device,
+        "memory": tenant.memory,
+        "priority": tenant.priority,
+        "weight": tenant.weight,
+        "cap": tenant.cap and tenant.cap * 100,
+        "deadline": tenant.deadline and f"{tenant.deadline}ns",
+    }

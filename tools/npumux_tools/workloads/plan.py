@@ -1,0 +1,14 @@
+"""What the runner of a live workload tells each of its tenants."""
+
+from typing import NamedTuple
+
+from .arrivals import Member
+
+
+class Plan(NamedTuple):
+    member: Member
+    seed: int
+    warmup: int
+    duration: int
+    sizes: dict[int, int]
+    """For each stated duration that is to be computed, the side of the matrices that take it."""

@@ -1,0 +1,115 @@
+"""Draws each run as a column: latencies, shares, and a stretch of one device's timeline."""
+
+from pathlib import Path
+
+import matplotlib
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter, LogFormatter, PercentFormatter
+
+from npumux_protocol.messages import Span, SpanKind
+
+from ..text import printable
+from .results import Outcome, Run
+
+TENANTS_SHOWN = 10
+_POINTS = 500
+_WAITING = "0.8"
+
+
+def draw(runs: list[Run], path: Path) -> None:
+    names = [*runs[0].outcomes][:TENANTS_SHOWN]
+    with matplotlib.rc_context(
+        {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+    ):
+        rows_height = 0.5 + 0.3 * len(names)
+        figure = Figure(
+            figsize=(max(3.2 * len(runs), 7), 4.4 + 2 * rows_height), layout="constrained"
+        )
+        grid = figure.subplots(
+            3,
+            len(runs),
+            sharex="row",
+            sharey="row",
+            squeeze=False,
+            height_ratios=(2.4, rows_height, rows_height),
+        )
+        window = max(map(_window, runs))
+        for run, (latencies, shares, timeline) in zip(runs, grid.T, strict=True):
+            outcomes = [run.outcomes[name] for name in names]
+            latencies.set_title(run.label, fontweight="bold")
+            _latencies(latencies, outcomes)
+            _shares(shares, outcomes)
+            _timeline(timeline, run.spans, names, window)
+        grid[0][0].set_ylabel("requests at or below")
+        for axes in grid[1:, 0]:
+            axes.set_yticks(range(len(names)), [printable(name)[:24] for name in names])
+            axes.set_ylim(len(names) - 0.5, -0.5)
+        colours = [*(f"C{index}" for index in range(len(names))), _WAITING]
+        keys: list[Artist] = [Patch(color=colour) for colour in colours]
+        labels = [printable(name)[:24] for name in names] + ["waiting for the device"]
+        if any(each.alone for each in runs[0].outcomes.values()):
+            keys, labels = [*keys, Line2D([], [], color="0.3", linestyle=":")], [*labels, "alone"]
+        figure.legend(
+            keys, labels, loc="outside lower center", ncols=min(len(keys), 4), frameon=False
+        )
+        figure.savefig(path, dpi=110)
+
+
+def _latencies(axes: Axes, outcomes: list[Outcome]) -> None:
+    for index, outcome in enumerate(outcomes):
+        for each, line in ((outcome, "-"), (outcome.alone, ":")):
+            if each and each.samples:
+                percents = [100 * point / _POINTS for point in range(1, _POINTS + 1)]
+                times = [(each.latency(percent) or 0) * 1000 for percent in percents]
+                axes.plot([times[0], *times], [0, *percents], line, color=f"C{index}")
+    axes.set(xscale="log", xlabel="latency, ms")
+    axes.xaxis.set(
+        major_formatter=FuncFormatter(lambda value, _: f"{value:g}"), minor_formatter=LogFormatter()
+    )
+    axes.yaxis.set_major_formatter(PercentFormatter())
+    axes.grid(alpha=0.3)
+
+
+def _shares(axes: Axes, outcomes: list[Outcome]) -> None:
+    rows = range(len(outcomes))
+    bars = axes.barh(
+        rows, [100 * each.share for each in outcomes], 0.7, color=[f"C{row}" for row in rows]
+    )
+    axes.bar_label(bars, fmt="%.1f%%", padding=3)
+    axes.set(xlim=(0, 125), xticks=[0, 50, 100], xlabel="share of a device, %")
+
+
+def _timeline(axes: Axes, spans: list[Span], names: list[str], window: int) -> None:
+    own = _of_first_device(spans)
+    start = min((span.start_ns for span in own), default=0)
+    shown = [span for span in own if span.start_ns < start + window]
+    for row, name in enumerate(names):
+        for kind, height, colour in (
+            (SpanKind.READY, 0.25, _WAITING),
+            (SpanKind.RUN, 0.7, f"C{row}"),
+        ):
+            bars = [
+                ((span.start_ns - start) / 1e6, (span.end_ns - span.start_ns) / 1e6)
+                for span in shown
+                if span.kind == kind
+                and name in (span.tenant_name, span.tenant_name.rpartition(" #")[0])
+            ]
+            axes.broken_barh(bars, (row - height / 2, height), color=colour, linewidth=0.2)
+    axes.set(xlim=(0, window / 1e6), xlabel="time, ms")
+
+
+def _of_first_device(spans: list[Span]) -> list[Span]:
+    device = min((span.device for span in spans), default=0)
+    return [span for span in spans if span.device == device]
+
+
+def _window(run: Run) -> int:
+    """Long enough for a few requests of each tenant, and not so long that the quickest blur."""
+    outcomes = [each for each in run.outcomes.values() if each.latencies.finished]
+    gaps = [each.seconds * each.tenant.count / len(each.latencies.finished) for each in outcomes]
+    whole = next(iter(run.outcomes.values())).seconds
+    return round(1e9 * min(3 * max(gaps, default=whole), 30 * min(gaps, default=whole), whole))
