@@ -67,3 +67,4 @@ target_link_libraries(acl_op_compiler PRIVATE -Wl,--no-as-needed ascendcl -Wl,--
 
 install(DIRECTORY ${generated}/toolkit/ DESTINATION npumux_toolkit)
 install(DIRECTORY shim/toolkit/ DESTINATION npumux_toolkit USE_SOURCE_PERMISSIONS)
+install(DIRECTORY systemd/ DESTINATION npumux_toolkit/share/systemd)

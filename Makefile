@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 # What the toolkit folder is built from. Other Python changes need no rebuild.
-BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find protocol shim -type f -not -name '*.pyc')
+BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find protocol shim systemd -type f -not -name '*.pyc')
 NATIVE := $(wildcard shim/native/*.?pp tests/shim/programs/* benchmarks/*.c examples/*.c tests/rig/*.hpp)
 PACKAGES := npumux_protocol npumuxd npumux_tools codegen acl npumux torch_atb benchmarks
 GENERATED := build/generated/toolkit/python/site-packages:shim

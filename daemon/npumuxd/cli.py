@@ -14,8 +14,10 @@ from npumux_protocol.settings import parse_floor
 from npumux_protocol.sizes import format_size, parse_size
 
 from . import host
+from .engine.settings import EngineSettings, Placement
 from .policy_names import find_policy
-from .runtime.machine import Config
+from .runtime.machine import Config, DeviceConfig
+from .runtime.rules import Rules
 from .scheduler.device import Level
 from .scheduler.policies import POLICIES
 from .scheduler.policies.priority import Priority
@@ -36,7 +38,7 @@ log = logging.getLogger(__name__)
 @click.option(
     "--devices",
     type=click.IntRange(1, DEVICES_PER_DAEMON),
-    default=Config.devices,
+    default=2,
     help="How many devices.",
 )
 @click.option(
@@ -48,7 +50,7 @@ log = logging.getLogger(__name__)
 @click.option(
     "--threads",
     type=click.IntRange(1, 256),
-    default=Config.threads,
+    default=1,
     help="CPU threads that compute for each device.",
 )
 @click.option(
@@ -66,7 +68,7 @@ log = logging.getLogger(__name__)
 @click.option(
     "--preempt",
     type=click.IntRange(1, 3),
-    default=Config.level.value,
+    default=3,
     help="Take a device back: 1, once commands in flight drain; 2, after a command; 3, midway.",
 )
 @click.option(
@@ -99,13 +101,12 @@ def npumuxd(
         make_policy = find_policy(policy, floor)
     except ValueError as error:
         raise click.BadParameter(str(error), param_hint="'--policy'") from None
+    memory = memory or host.default_device_bytes(devices)
+    engines = EngineSettings((Placement(threads),) * devices, host.pinned_bytes(), is_shared=False)
     config = Config(
-        memory_bytes=memory or host.default_device_bytes(devices),
+        devices=(DeviceConfig(memory, make_policy, Level(preempt)),) * devices,
         pinned_bytes=host.pinned_bytes(),
-        devices=devices,
-        threads=threads,
-        policy=make_policy,
-        level=Level(preempt),
+        rules=Rules(os.geteuid()),
         max_processes=max_processes,
     )
     # Every segment and engine costs a descriptor.
@@ -114,12 +115,12 @@ def npumuxd(
     os.umask(0o077)
     path = (directory or locations.named_directory() or locations.user_directory()).absolute()
     try:
-        server = Server(config, Directory(path), idle_exit and idle_exit * 1_000_000_000)
+        server = Server(config, engines, Directory(path), idle_exit and idle_exit * 1_000_000_000)
     except StartError as error:
         raise click.ClickException(str(error)) from None
     log.info(
         "serving %d x %s with %s each in %s (policy %s, preemption level %d)",
-        *(devices, config.chip, format_size(config.memory_bytes), path, policy, preempt),
+        *(devices, config.chip, format_size(memory), path, policy, preempt),
     )
     server.serve()
 

@@ -8,6 +8,7 @@ import time
 _libc = ctypes.CDLL(None, use_errno=True)
 
 _PR_SET_PDEATHSIG = 1
+_PR_SET_DUMPABLE = 4
 _PR_SET_NAME = 15
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
@@ -28,6 +29,11 @@ def die_with_parent(parent_pid: int) -> None:
     _checked(_libc.prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL)))
     if os.getppid() != parent_pid:
         os._exit(1)
+
+
+def forbid_dumps() -> None:
+    """No core file is written, and no process of the same user can read this one's memory."""
+    _checked(_libc.prctl(_PR_SET_DUMPABLE, ctypes.c_ulong(0)))
 
 
 def name_process(name: str) -> None:

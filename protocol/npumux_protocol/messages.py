@@ -109,6 +109,7 @@ class TenantStatus(NamedTuple):
     wait_seconds: float
     waits: Values
     """Pairs of a bucket of `waits` and its count."""
+    uid: int
 
 
 class CacheStatus(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 
 from npumux_protocol.chip import NAME
@@ -16,29 +16,36 @@ from ..scheduler.scheduler import Scheduler
 from .exports import Exports
 from .kernel_cache import KernelCache
 from .memory import Memory
+from .rules import Rules
 from .value_waits import ValueWaits
 
 
 @dataclass(frozen=True)
-class Config:
+class DeviceConfig:
     memory_bytes: int
-    """Of each device."""
-    pinned_bytes: int
-    devices: int = 2
-    threads: int = 1
     policy: Callable[[], Policy] = Priority
     level: Level = Level.MIDWAY
+
+
+@dataclass(frozen=True)
+class Config:
+    devices: tuple[DeviceConfig, ...]
+    pinned_bytes: int
     chip: str = NAME
     max_processes: int | None = None
     """On one device."""
+    max_tenants: int | None = None
+    rules: Rules = field(default_factory=Rules)
 
 
 class Machine:
     def __init__(self, config: Config, first_handle: int, key_seed: bytes) -> None:
         self.config = config
         self.effects: list[Effect] = []
-        self.scheduler = Scheduler(config.devices, config.policy, config.level, self.effects)
-        capacities = dict.fromkeys(range(config.devices), config.memory_bytes)
+        self.scheduler = Scheduler(len(config.devices), Priority, Level.MIDWAY, self.effects)
+        for device, each in zip(self.scheduler.devices, config.devices, strict=True):
+            self.scheduler.adopt(device, each.policy(), each.level)
+        capacities = dict(enumerate(each.memory_bytes for each in config.devices))
         self.memory = Memory({**capacities, HOST: config.pinned_bytes}, self.effects)
         self.processes: Counter[int] = Counter()
         """The tenants that have a context on each device."""

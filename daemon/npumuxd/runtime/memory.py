@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from bisect import bisect_right, insort
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.limits import DEVICE_ADDRESS_BASE
@@ -61,10 +61,27 @@ class Memory:
         return address
 
 
+@dataclass(eq=False)
+class Allowance:
+    """What one user's tenants hold between them, in all places."""
+
+    limit: int | None = None
+    reserved: int = 0
+    holdings: list[Holding] = field(default_factory=list)
+
+
 class Holding:
     """One tenant's memory. Freed blocks stay with it, warm, until someone needs the room."""
 
-    def __init__(self, memory: Memory, tenant: TenantId, quota: int | None) -> None:
+    def __init__(
+        self,
+        memory: Memory,
+        tenant: TenantId,
+        quota: int | None,
+        allowance: Allowance | None = None,
+    ) -> None:
+        self._allowance = allowance or Allowance()
+        self._allowance.holdings.append(self)
         self.quota = quota
         self.blocks: dict[int, Block] = {}
         self.used: Counter[Place] = Counter()

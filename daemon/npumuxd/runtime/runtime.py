@@ -1,9 +1,10 @@
 """The daemon's core as one state machine: inputs and the time come in, effects go out."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 from npumux_protocol import messages
 from npumux_protocol.messages import (
@@ -23,7 +24,9 @@ from ..scheduler.stream import Nanoseconds
 from ..scheduler.tracer import Tracer
 from . import calls, commands, event_commands, freeing, kernels, orders, waits
 from .machine import Config, Machine
+from .rules import Identity, Rule
 from .tenant import Tenant, ViolationError
+from .users import User
 
 
 @dataclass(slots=True)
@@ -31,6 +34,7 @@ class TenantAttached:
     tenant: TenantId
     pid: int
     settings: Settings
+    identity: Identity = field(default_factory=Identity)
 
 
 @dataclass(slots=True)
@@ -91,6 +95,7 @@ class Runtime:
     def __init__(self, config: Config, first_handle: int, key_seed: bytes = b"") -> None:
         self._machine = Machine(config, first_handle, key_seed)
         self._tenants: dict[TenantId, Tenant] = {}
+        self._users: WeakValueDictionary[int, User] = WeakValueDictionary()
 
     @property
     def deadline(self) -> Nanoseconds | None:
@@ -112,7 +117,8 @@ class Runtime:
             elif isinstance(each, Compiled):
                 self._machine.kernels.compiled(each.serial, each.outcome)
             elif isinstance(each, TenantAttached):
-                tenant = Tenant(self._machine, each.tenant, each.pid, each.settings)
+                user = self._user(each.identity)
+                tenant = Tenant(self._machine, each.tenant, each.pid, each.settings, user)
                 self._tenants[tenant.id] = tenant
             elif each.tenant in self._tenants:
                 self._tenants.pop(each.tenant).close()
@@ -157,6 +163,13 @@ class Runtime:
         rows.extend(map(_status_of, self._tenants.values()))
         return rows
 
+    def _user(self, identity: Identity) -> User:
+        """Should a user's processes differ in their groups, the latest decides the rule."""
+        rule = self._machine.config.rules.find(identity) or Rule()
+        user = self._users.setdefault(identity.uid, User(identity, rule))
+        user.follow(identity, rule)
+        return user
+
     def _receive(self, tenant_id: TenantId, requests: Sequence[Message]) -> None:
         tenant = self._tenants.get(tenant_id)
         if tenant is None:
@@ -195,4 +208,5 @@ def _status_of(tenant: Tenant) -> TenantStatus:
         deadline_misses=account.misses,
         wait_seconds=account.waited_ns / 1e9,
         waits=tuple(account.waits.items()),
+        uid=tenant.user.uid,
     )

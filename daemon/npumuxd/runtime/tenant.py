@@ -17,11 +17,11 @@ from npumux_protocol.messages import (
     Notice,
     StreamOpened,
 )
-from npumux_protocol.settings import Settings, visible_devices
+from npumux_protocol.settings import Settings
 
 from ..compiler.kernel import BUILTIN_KERNELS
 from ..effects import Tell, TenantId
-from ..scheduler.stream import Account, Failure, Hints, Nanoseconds
+from ..scheduler.stream import Account, Failure, Nanoseconds
 from .callbacks import Callbacks
 from .capture import Capture, Replay
 from .discards import Discards
@@ -31,6 +31,7 @@ from .machine import Machine
 from .memory import Block, Holding
 from .presence import Presence
 from .shared_memory import SharedMemory
+from .users import User
 
 _DESTROYED = Failure(Code.RT_STREAM_ABORT, "a stream was destroyed before its work was done")
 _DIED = Failure(Code.RT_STREAM_ABORT, "the process that was to record it has ended")
@@ -53,15 +54,18 @@ class Options:
 
 
 class Tenant:
-    def __init__(self, machine: Machine, tenant_id: TenantId, pid: int, settings: Settings) -> None:
+    def __init__(
+        self, machine: Machine, tenant_id: TenantId, pid: int, settings: Settings, user: User
+    ) -> None:
         self.machine = machine
         self.id = tenant_id
         self.pid = pid
         self.name = settings.name
         self.options = Options()
-        hints = Hints(settings.priority, settings.weight, settings.cap, settings.deadline_ns)
-        self.account = Account(tenant_id, hints, settings.name)
-        self.holding = Holding(machine.memory, tenant_id, settings.quota_bytes)
+        self.user = user
+        self.account = Account(tenant_id, user.hints_for(settings), settings.name, user.uid)
+        user.members.add(self.account.hints)
+        self.holding = Holding(machine.memory, tenant_id, settings.quota_bytes, user.allowance)
         self.shared_memory = SharedMemory(
             machine.exports, self.holding, lambda block: free_block(self, block)
         )
@@ -88,7 +92,7 @@ class Tenant:
     @cached_property
     def devices(self) -> list[int]:
         """The machine's devices, by the ids that this tenant uses. Raises if it sees none."""
-        return visible_devices(self._wanted_devices, self.machine.config.devices)
+        return self.user.rule.visible(self._wanted_devices, len(self.machine.config.devices))
 
     def tell(self, notice: Notice) -> None:
         self.machine.effects.append(Tell(self.id, notice))
@@ -206,6 +210,7 @@ class Tenant:
             if len(set(signal.holders)) == 1:
                 self.machine.scheduler.abandon(signal.slot, _DIED)
         self.machine.scheduler.pool.dismiss(self.account)
+        self.user.members.remove(self.account.hints)
 
     def _free_discarded(self, block: Block) -> None:
         if self.holding.is_live(block):
@@ -218,6 +223,7 @@ class Tenant:
                 Code.RT_DEV_SETUP_ERROR,
                 f"{most} processes use the device, the most that npumuxd --max-processes allows",
             )
+        self.user.arrive_on(device)
         self.machine.processes[device] += 1
         self.presences[device] = Presence()
 
@@ -230,6 +236,7 @@ class Tenant:
         self.shared_memory.depart_from(device)
         self.holding.vacate(device)
         self.machine.processes[device] -= 1
+        self.user.presences[device] -= 1
         del self.presences[device]
 
     def _let_go(self, signal: Signal) -> None:

@@ -28,6 +28,14 @@ class Alarm(NamedTuple):
 
 
 @dataclass(eq=False)
+class Team:
+    """One user's tenants. They take their turns as one, so more processes win nothing."""
+
+    weight: float = 1.0
+    """The most that they weigh together."""
+
+
+@dataclass(eq=False)
 class Hints:
     """What a tenant asks of policies. Its streams share one, unless they are given their own."""
 
@@ -36,6 +44,7 @@ class Hints:
     cap: float | None = None
     """The most of each device that it may have, as a fraction."""
     deadline_ns: Nanoseconds | None = None
+    team: Team | None = None
 
 
 @dataclass(eq=False)
@@ -45,6 +54,7 @@ class Account:
     id: TenantId
     hints: Hints
     name: str = ""
+    uid: int = 0
     is_suspended: bool = False
     device_ns: Nanoseconds = 0
     preemptions: int = 0

@@ -8,6 +8,7 @@ from npumux_protocol.messages import Refused
 
 from .. import packets
 from ..compiler.jobs import JOBS, OUTCOMES, Job
+from ..engine.settings import EngineSettings
 from ..runtime.runtime import Compiled
 from .children import start_child
 from .link import Link
@@ -15,7 +16,10 @@ from .poller import Poller
 
 
 class Compiler:
-    def __init__(self, poller: Poller, report: Callable[[Compiled], None]) -> None:
+    def __init__(
+        self, poller: Poller, settings: EngineSettings, report: Callable[[Compiled], None]
+    ) -> None:
+        self._settings = settings
         self._poller = poller
         self._report = report
         self._running: tuple[subprocess.Popen[bytes], Link] | None = None

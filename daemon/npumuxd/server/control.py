@@ -15,6 +15,7 @@ from npumux_protocol.locations import CONTROL_SOCKET
 from npumux_protocol.messages import Granted, Hello, Message, Refused
 from npumux_protocol.wire import CODEC, MalformedError
 
+from ..runtime.rules import Identity
 from .directory import Directory
 from .link import Link
 from .poller import Poller
@@ -35,6 +36,8 @@ class Client:
             socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size
         )
         self.pid, self._uid, _ = _CREDENTIALS.unpack(credentials)
+        self.identity = Identity(self._uid)
+        self.log = logging.LoggerAdapter(log, {"uid": self._uid})
         self.on_close: Callable[[], None] | None = None
         self._listener = listener
         self._has_said_hello = False

@@ -2,12 +2,13 @@
 
 import fcntl
 import os
+import stat
 from contextlib import suppress
 from pathlib import Path
 
 from npumux_protocol import locations
 
-_SOCKETS = (locations.CONTROL_SOCKET, locations.COMMAND_SOCKET, locations.NOTICE_SOCKET)
+_SOCKETS = [each for name, each in vars(locations).items() if name.endswith("_SOCKET")]
 
 
 class StartError(Exception):
@@ -43,3 +44,8 @@ class Directory:
         for name in _SOCKETS:
             with suppress(FileNotFoundError):
                 os.unlink(name, dir_fd=self._fd)
+
+    def open_to_others(self) -> None:
+        """They may then connect. Whether they are served is for the rules to say."""
+        os.fchmod(self._fd, os.fstat(self._fd).st_mode | stat.S_IXGRP | stat.S_IXOTH)
+        os.chmod(locations.CONTROL_SOCKET, 0o666, dir_fd=self._fd)

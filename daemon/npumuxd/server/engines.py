@@ -21,6 +21,7 @@ from ..effects import (
 )
 from ..engine import orders
 from ..engine.orders import CODEC, FINISHED, PAGE_BYTES, PAUSE
+from ..engine.settings import EngineSettings
 from ..runtime.runtime import EngineLost, EngineReported
 from .children import packet_pair, start_child
 from .directory import StartError
@@ -188,8 +189,12 @@ class Engines:
     """Carries out the core's effects on engines."""
 
     def __init__(
-        self, poller: Poller, threads: int, report: Callable[[EngineReported | EngineLost], None]
+        self,
+        poller: Poller,
+        settings: EngineSettings,
+        report: Callable[[EngineReported | EngineLost], None],
     ) -> None:
+        threads = max(each.threads for each in settings.placements)
         self._poller = poller
         self._report = report
         # BLAS threads spin for a while after a call, on cores that the next engine needs.

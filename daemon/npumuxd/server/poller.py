@@ -3,8 +3,11 @@
 import os
 import select
 from collections.abc import Callable
+from functools import partial
+from time import monotonic_ns
 
 from .. import linux
+from ..scheduler.alarms import Alarms
 
 Handler = Callable[[], None]
 
@@ -16,6 +19,7 @@ class Poller:
         # epoll's own timeout is in whole milliseconds.
         self._timer = linux.create_timer()
         self._deadline_ns: int | None = None
+        self._alarms = Alarms()
         self.watch(self._timer, self._timer_fired)
 
     def watch(self, fd: int, handler: Handler) -> None:
@@ -40,7 +44,13 @@ class Poller:
         self._epoll.unregister(fd)
         del self._handlers[fd]
 
+    def call_later(self, delay_ns: int, handler: Handler) -> Callable[[], None]:
+        """Returns the way to cancel it, which is harmless once it has been called."""
+        return partial(self._alarms.cancel, self._alarms.set(monotonic_ns() + delay_ns, handler))
+
     def poll(self, deadline_ns: int | None, may_sleep: bool) -> None:
+        if due := self._alarms.due:
+            deadline_ns = due[0].at if deadline_ns is None else min(deadline_ns, due[0].at)
         if deadline_ns != self._deadline_ns:
             self._deadline_ns = deadline_ns
             linux.set_timer(self._timer, deadline_ns or 0)
@@ -54,3 +64,4 @@ class Poller:
     def _timer_fired(self) -> None:
         os.read(self._timer, 8)
         self._deadline_ns = None
+        self._alarms.ring(monotonic_ns())

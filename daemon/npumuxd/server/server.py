@@ -9,7 +9,7 @@ import socket
 from collections import defaultdict
 from time import monotonic_ns
 
-from npumux_protocol.codes import Code
+from npumux_protocol.codes import AclError, Code
 from npumux_protocol.messages import (
     Attach,
     Granted,
@@ -24,8 +24,13 @@ from npumux_protocol.messages import (
     Survey,
     Trace,
 )
-from npumux_protocol.settings import VISIBLE_DEVICES, decode_environment, visible_devices
-from npumux_protocol.wire import CODEC, MalformedError
+from npumux_protocol.settings import (
+    VISIBLE_DEVICES,
+    decode_environment,
+    read_settings,
+    visible_devices,
+)
+from npumux_protocol.wire import MalformedError
 
 from ..effects import (
     AddSegment,
@@ -41,10 +46,10 @@ from ..effects import (
     Tell,
     TenantId,
 )
+from ..engine.settings import EngineSettings
 from ..policy_names import find_policy
 from ..runtime.machine import Config
 from ..runtime.runtime import Input, Runtime, TenantLeft, WordRead
-from .channel import Channel
 from .compiler import Compiler
 from .control import Client, Listener
 from .directory import Directory
@@ -57,7 +62,13 @@ log = logging.getLogger(__name__)
 
 
 class Server:
-    def __init__(self, config: Config, directory: Directory, idle_exit_ns: int | None) -> None:
+    def __init__(
+        self,
+        config: Config,
+        engines: EngineSettings,
+        directory: Directory,
+        idle_exit_ns: int | None,
+    ) -> None:
         self._config = config
         self._directory = directory
         self._idle_exit_ns = idle_exit_ns
@@ -71,10 +82,9 @@ class Server:
         self._tracing = Tracing(self._runtime)
         self._poller = Poller()
         self._watch_signals()
-        self._engines = Engines(self._poller, config.threads, self._inputs.append)
-        self._compiler = Compiler(self._poller, self._inputs.append)
-        self._sessions = Sessions(self._poller, self._inputs.append)
-        self._channel = Channel(self._poller, directory)
+        self._engines = Engines(self._poller, engines, self._inputs.append)
+        self._compiler = Compiler(self._poller, engines, self._inputs.append)
+        self._sessions = Sessions(self._poller, directory, self._inputs.append)
         self._listener = Listener(self._poller, directory, self._answer)
 
     def serve(self) -> None:
@@ -88,20 +98,18 @@ class Server:
             self._listener.close(Refused(Code.RT_LOST_HEARTBEAT, message))
             self._engines.close()
             self._compiler.close()
-            self._channel.close()
+            self._sessions.close()
 
     def _turn(self) -> None:
-        channel, sessions = self._channel, self._sessions
-        may_sleep = not self._inputs and not channel.has_commands
+        sessions = self._sessions
+        may_sleep = not self._inputs and not sessions.has_input
         self._poller.poll(self._runtime.deadline or self._idle_deadline(), may_sleep)
-        if channel.has_commands:
-            sessions.deliver(channel.receive())
+        if sessions.has_input:
+            sessions.receive()
         deadline = self._runtime.deadline
         if self._inputs or (deadline is not None and deadline <= monotonic_ns()):
             self._step()
-        if channel.has_greetings or sessions.ungreeted:
-            for secret in channel.greetings():
-                sessions.greet(secret)
+        sessions.settle()
         if self._exit_at is not None and self._idle_deadline() and monotonic_ns() >= self._exit_at:
             log.info("leaving, as nobody needs this daemon")
             self._is_stopping = True
@@ -144,18 +152,16 @@ class Server:
             else:
                 self._engines.apply(effect)
         for tenant, messages in notices.items():
-            session = sessions.by_tenant.get(tenant)
-            if session and not self._channel.send(session.secret, CODEC.encode_all(messages)):
-                sessions.evict(tenant, "it no longer takes the daemon's notices")
+            sessions.tell(tenant, messages)
 
     def _answer(self, client: Client, question: Message, fd: int | None) -> None:
         match question:
             case Survey():
                 wanted = decode_environment(question.environment).get(VISIBLE_DEVICES)
-                visible = visible_devices(wanted, self._config.devices)
+                visible = visible_devices(wanted, len(self._config.devices))
                 client.answer(Inventory(self._config.chip, len(visible)))
             case Attach() if fd is not None:
-                self._sessions.attach(client, question, fd)
+                self._attach(client, question, fd)
             case OpenSegment():
                 self._sessions.open_segment(client, question)
             case Hold() if fd is not None:
@@ -177,6 +183,16 @@ class Server:
                 raise MalformedError(
                     f"{type(question).__name__} is not a question, or lacks a pidfd"
                 )
+
+    def _attach(self, client: Client, request: Attach, pidfd: int) -> None:
+        if client.on_close is not None:
+            raise MalformedError("it attached twice, or while it traces")
+        environment = decode_environment(request.environment)
+        try:
+            settings = read_settings(environment, request.program.decode(errors="replace"))
+        except ValueError as error:
+            raise AclError(Code.INVALID_PARAM, str(error)) from None
+        self._sessions.attach(client, settings, pidfd)
 
     def _hold(self, pidfd: int) -> None:
         def release() -> None:

@@ -1,6 +1,5 @@
 """Who is attached: ties each tenant's secret, control connection, process and segments together."""
 
-import logging
 import os
 import secrets
 from collections import defaultdict
@@ -11,17 +10,17 @@ from itertools import count
 
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.limits import SECRET_BYTES
-from npumux_protocol.messages import Attach, Attached, Granted, Message, OpenSegment, Refused
-from npumux_protocol.settings import decode_environment, read_settings
+from npumux_protocol.messages import Attached, Granted, Message, Notice, OpenSegment, Refused
+from npumux_protocol.settings import Settings
 from npumux_protocol.wire import CODEC, MalformedError
 
 from ..effects import TenantId
 from ..runtime.runtime import Input, Received, TenantAttached, TenantLeft
+from .channel import Channel
 from .control import Client
+from .directory import Directory
 from .poller import Poller
 from .segments import Segments, Shredder
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
@@ -33,7 +32,9 @@ class Session:
 
 
 class Sessions:
-    def __init__(self, poller: Poller, report: Callable[[Input], None]) -> None:
+    def __init__(
+        self, poller: Poller, directory: Directory, report: Callable[[Input], None]
+    ) -> None:
         self.by_tenant: dict[TenantId, Session] = {}
         self.ungreeted: set[bytes] = set()
         """The secrets of tenants whose notice sockets have yet to connect."""
@@ -45,15 +46,31 @@ class Sessions:
         self._by_client: dict[Client, Session] = {}
         self._ids = count(1)
         self._shredder = Shredder()
+        self._channel = Channel(poller, directory)
 
-    def attach(self, client: Client, request: Attach, pidfd: int) -> None:
-        if client.on_close is not None:
-            raise MalformedError("it attached twice, or while it traces")
-        environment = decode_environment(request.environment)
-        try:
-            settings = read_settings(environment, request.program.decode(errors="replace"))
-        except ValueError as error:
-            raise AclError(Code.INVALID_PARAM, str(error)) from None
+    @property
+    def has_input(self) -> bool:
+        return self._channel.has_commands
+
+    def receive(self) -> None:
+        """Report a bounded number of requests."""
+        self._deliver(self._channel.receive())
+
+    def tell(self, tenant: TenantId, notices: list[Notice]) -> None:
+        session = self.by_tenant.get(tenant)
+        if session and not self._channel.send(session.secret, CODEC.encode_all(notices)):
+            self.evict(tenant, "it no longer takes the daemon's notices")
+
+    def settle(self) -> None:
+        """Call it after a turn's last `tell`."""
+        if self._channel.has_greetings or self.ungreeted:
+            for secret in self._channel.greetings():
+                self._greet(secret)
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def attach(self, client: Client, settings: Settings, pidfd: int) -> None:
         # A forked child can keep the connection open, so the process itself is watched too.
         pidfd = self._poller.watch_process(pidfd, client.close)
         session = Session(
@@ -65,10 +82,10 @@ class Sessions:
         self.ungreeted.add(session.secret)
         client.on_close = partial(self._end, session)
         client.answer(Attached(session.secret))
-        self._report(TenantAttached(session.tenant, client.pid, settings))
-        log.info("tenant %d attached: %r, pid %d", session.tenant, settings.name, client.pid)
+        self._report(TenantAttached(session.tenant, client.pid, settings, client.identity))
+        client.log.info("tenant %d attached: %r, pid %d", session.tenant, settings.name, client.pid)
 
-    def greet(self, secret: bytes) -> None:
+    def _greet(self, secret: bytes) -> None:
         """Until it hears this, the shim asks for nothing, so no notice lacks a way back."""
         if secret in self.ungreeted:
             self.ungreeted.remove(secret)
@@ -80,7 +97,7 @@ class Sessions:
             raise AclError(Code.RT_PARAM_INVALID, f"{request.address:#x} is not this tenant's")
         client.answer(Granted(), self.segments[session.tenant].open(request.address))
 
-    def deliver(self, frames: list[bytes]) -> None:
+    def _deliver(self, frames: list[bytes]) -> None:
         """A frame without a live secret is from a tenant that has left, or from nobody."""
         requests: defaultdict[bytes, list[Message]] = defaultdict(list)
         decode = CODEC.decode
@@ -96,7 +113,7 @@ class Sessions:
 
     def evict(self, tenant: TenantId, reason: str) -> None:
         if session := self.by_tenant.get(tenant):
-            log.warning("tenant %d evicted: %r", tenant, reason)
+            session.client.log.warning("tenant %d evicted: %r", tenant, reason)
             message = f"the daemon evicted this process: {reason}"
             session.client.answer(Refused(Code.RT_INTERNAL_ERROR, message))
             session.client.close()
@@ -108,4 +125,4 @@ class Sessions:
         del self._by_secret[session.secret], self._by_client[session.client]
         self.ungreeted.discard(session.secret)
         self._report(TenantLeft(session.tenant))
-        log.info("tenant %d left", session.tenant)
+        session.client.log.info("tenant %d left", session.tenant)

@@ -10,7 +10,7 @@ from npumux_protocol.limits import CACHED_KERNELS
 from npumux_protocol.settings import Settings
 from npumuxd import effects as e
 from npumuxd.compiler.fusion import compile_fusion
-from npumuxd.runtime.machine import Config
+from npumuxd.runtime.machine import Config, DeviceConfig
 from npumuxd.runtime.runtime import Compiled, Received, Runtime, TenantAttached, TenantLeft
 
 SECOND = 1_000_000_000
@@ -40,7 +40,7 @@ def answers(effects):
 
 @pytest.fixture
 def runtime():
-    runtime = Runtime(Config(memory_bytes=1 << 30, pinned_bytes=1 << 30), 4096)
+    runtime = Runtime(Config((DeviceConfig(1 << 30),) * 2, pinned_bytes=1 << 30), 4096)
     runtime.step(0, [TenantAttached(n, 100 + n, Settings(str(n))) for n in (1, 2, 3)])
     return runtime
 

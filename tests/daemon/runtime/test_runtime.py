@@ -9,7 +9,7 @@ from npumux_protocol.c_api.functions import CALLS
 from npumux_protocol.limits import CREDIT_BATCH, STREAM_CREDITS
 from npumux_protocol.settings import Settings
 from npumuxd import effects as e
-from npumuxd.runtime.machine import Config
+from npumuxd.runtime.machine import Config, DeviceConfig
 from npumuxd.runtime.runtime import (
     EngineLost,
     EngineReported,
@@ -25,7 +25,7 @@ NUMBERS = {name: number for number, name in enumerate(CALLS)}
 
 class Core:
     def __init__(self):
-        self.runtime = Runtime(Config(memory_bytes=1 << 30, pinned_bytes=1 << 30), 4096)
+        self.runtime = Runtime(Config((DeviceConfig(1 << 30),) * 2, pinned_bytes=1 << 30), 4096)
         self.step(TenantAttached(1, 100, Settings("one")))
         opened = self.send(m.Call(0, NUMBERS["aclrtSetDevice"], 0, (0,)))[1].notice
         self.context, _, _, self.stream = opened

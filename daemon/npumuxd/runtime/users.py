@@ -1,0 +1,91 @@
+"""What one user's tenants have between them, held against the user's rule."""
+
+from collections import Counter
+from math import inf
+
+from npumux_protocol.codes import AclError, Code
+from npumux_protocol.settings import Settings
+from npumux_protocol.sizes import format_size
+
+from ..scheduler.stream import Hints, Team
+from .memory import Allowance
+from .rules import Identity, Rule
+
+_ROUNDING = 1e-9
+
+
+class User:
+    """It lasts for as long as it has tenants, or memory that it has lent."""
+
+    def __init__(self, identity: Identity, rule: Rule) -> None:
+        self.uid = identity.uid
+        self.members: set[Hints] = set()
+        """Each tenant's."""
+        self.presences: Counter[int] = Counter()
+        """The tenants that have a context on each device."""
+        self.allowance = Allowance()
+        self._team = Team()
+        self.follow(identity, rule)
+
+    @property
+    def team(self) -> Team | None:
+        return None if self.rule.max_weight == inf else self._team
+
+    def follow(self, identity: Identity, rule: Rule) -> None:
+        self.identity, self.rule = identity, rule
+        self.allowance.limit = rule.memory_bytes
+        self._team.weight = rule.max_weight or 1
+
+    def hints_for(self, asked: Settings) -> Hints:
+        return Hints(asked.priority, asked.weight, asked.cap, asked.deadline_ns, self.team)
+
+    def check_newcomer(self, asked: Settings) -> None:
+        rule, quota = self.rule, asked.quota_bytes
+        if rule.max_tenants is not None and len(self.members) >= rule.max_tenants:
+            raise self._refusal(
+                f"{len(self.members)} tenants already", "max_tenants", rule.max_tenants
+            )
+        if quota is not None and rule.memory_bytes is not None and quota > rule.memory_bytes:
+            raise self._refusal(
+                f"asked for {format_size(quota)}", "memory", format_size(rule.memory_bytes)
+            )
+        self.check_hints(self.hints_for(asked), others=self.members)
+
+    def check_hints(self, hints: Hints, others: set[Hints]) -> None:
+        rule, weight = self.rule, hints.weight
+        if hints.priority > rule.max_priority:
+            raise self._refusal(
+                f"asked for priority {hints.priority}", "max_priority", rule.max_priority
+            )
+        if rule.max_weight not in (None, inf):
+            weight += sum(each.weight for each in others)
+        if weight > self._team.weight + _ROUNDING:
+            asked = f"asked for a weight of {weight:g} in all"
+            raise self._refusal(asked, "max_weight", f"{self._team.weight:g}")
+        least = rule.min_deadline_ns
+        if hints.deadline_ns is not None and (least is None or hints.deadline_ns < least):
+            asked = f"asked for a deadline of {hints.deadline_ns / 1e6:g} ms"
+            raise self._refusal(
+                asked, "min_deadline", "none" if least is None else f"{least / 1e6:g} ms"
+            )
+
+    def lower(self, hints: Hints) -> None:
+        """To what a new rule allows. The team's weight caps theirs."""
+        least = self.rule.min_deadline_ns
+        hints.team = self.team
+        hints.priority = min(hints.priority, self.rule.max_priority)
+        if hints.deadline_ns is not None:
+            hints.deadline_ns = None if least is None else max(hints.deadline_ns, least)
+
+    def arrive_on(self, device: int) -> None:
+        in_use, most = +self.presences, self.rule.max_devices
+        if most is not None and device not in in_use and len(in_use) >= most:
+            raise self._refusal(f"{len(in_use)} devices in use already", "max_devices", most)
+        self.presences[device] += 1
+
+    def _refusal(self, fact: str, key: str, value: object) -> AclError:
+        return AclError(
+            Code.RT_NO_PERMISSION,
+            f"user {self.uid} has {fact}, and the daemon's rule for them has {key} = {value} "
+            "(an administrator can change it in the daemon's config)",
+        )
