@@ -1,6 +1,6 @@
 """Compiles what could hold up the daemon's loop: outlines, and operators from other packages.
 
-Run as `python -m npumuxd.compile_process SOCKET_FD DAEMON_PID`.
+Run as `python -m npumuxd.compile_process SOCKET_FD DAEMON_PID IS_SHARED`.
 """
 
 import socket
@@ -20,9 +20,11 @@ from .installed import installed_names, installed_operator
 
 
 def main() -> None:
-    fd, daemon_pid = map(int, sys.argv[1:])
+    fd, daemon_pid, is_shared = map(int, sys.argv[1:])
     linux.die_with_parent(daemon_pid)
     linux.name_process("npumux-compiler")
+    if is_shared:
+        linux.forbid_dumps()
     connection, joiner = socket.socket(fileno=fd), packets.Joiner()
     while packet := connection.recv(packets.PACKET_BYTES):
         if message := joiner.add(packet):

@@ -33,6 +33,7 @@ class RunBatch:
     """The engine answers with one report, or is lost."""
 
     engine: EngineId
+    device: int
     commands: Sequence[Compute]
     is_timed: bool = False
     """Whether the report is to say when each command ended."""

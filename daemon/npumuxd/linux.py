@@ -46,6 +46,12 @@ def keep_heap(size: int) -> None:
     _libc.mallopt(_M_TRIM_THRESHOLD, size)
 
 
+def private_bytes() -> int:
+    """The writable memory of this process's own, which is what `RLIMIT_DATA` limits."""
+    with open("/proc/self/status", "rb") as status:
+        return next(int(line.split()[1]) << 10 for line in status if line.startswith(b"VmData:"))
+
+
 def create_timer() -> int:
     return _checked(_libc.timerfd_create(time.CLOCK_MONOTONIC, os.O_CLOEXEC | os.O_NONBLOCK))
 

@@ -55,6 +55,8 @@ def bind_program(program: Program, addresses: Sequence[int], space: AddressSpace
         for call, instruction in calls:
             try:
                 call()
+            except MemoryError:
+                raise
             except Exception as error:
                 function = program.recipes[instruction.recipe].function
                 raise NodeError(f"node {instruction.node}, {function}: {error!r}") from None

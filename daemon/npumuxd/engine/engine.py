@@ -1,6 +1,6 @@
 """An engine's loop: take a batch, run it, report. It knows nothing of streams or events."""
 
-import mmap
+import errno
 import os
 import socket
 from functools import lru_cache, partial
@@ -15,15 +15,16 @@ from npumux_protocol.messages import Values
 from ..compiler.kernel import PROGRAMS, Program
 from ..packets import PACKET_BYTES, Joiner
 from .address_space import AddressSpace
+from .allowance import Allowance
 from .binding import Bound, bind, bind_program
 from .orders import (
     CODEC,
     FINISHED,
-    PAGE_BYTES,
     PAUSE,
     Define,
     Forget,
     Map,
+    Place,
     Report,
     Run,
     Started,
@@ -36,10 +37,10 @@ _BOUND_PROGRAMS = 64
 
 
 class Engine:
-    def __init__(self, orders: socket.socket, page_fd: int) -> None:
+    def __init__(self, orders: socket.socket, page: memoryview, allowance: Allowance) -> None:
         self._orders = orders
-        self._page = memoryview(mmap.mmap(page_fd, PAGE_BYTES)).cast("Q")
-        os.close(page_fd)
+        self._page = page
+        self._allowance = allowance
         self._space = AddressSpace()
         self._kernels: dict[int, Define] = {}
         self._bound = lru_cache(CACHED_KERNELS)(self._bind)
@@ -48,9 +49,7 @@ class Engine:
 
     def serve(self) -> None:
         np.seterr(all="ignore")  # Infinities and NaNs are results, as on the device.
-        pidfd = os.pidfd_open(os.getpid())
-        socket.send_fds(self._orders, [CODEC.encode(Started())], [pidfd])
-        os.close(pidfd)
+        self._orders.send(CODEC.encode(Started()))
         buffer, joiner = memoryview(bytearray(PACKET_BYTES)), Joiner()
         while True:
             size, ancillary, _, _ = self._orders.recvmsg_into([buffer], _FD_SPACE)
@@ -65,7 +64,11 @@ class Engine:
                     self._kernels[definition.kernel] = definition
                 case Forget():
                     self._kernels.clear()
+                case Place(threads, cpus):
+                    self._allowance.place(threads, cpus)
                 case Map(address, length, offset):
+                    if not ancillary:
+                        raise OSError(errno.EMFILE, "a segment's descriptor was dropped")
                     fd = memoryview(ancillary[0][2]).cast("i")[0]
                     self._space.map(address, length, fd, offset)
                     os.close(fd)
@@ -82,6 +85,9 @@ class Engine:
                 break
             try:
                 bound(kernel, addresses)(*(msgpack.unpackb(scalars) if scalars else ()))
+            except MemoryError as fault:
+                error = f"{self._kernels[kernel].name} {self._allowance.explain(fault)}"
+                break
             except Exception as fault:
                 error = f"{self._kernels[kernel].name} failed: {fault!r:.1000}"
                 break

@@ -1,58 +1,128 @@
 """Imports the libraries once, then forks an engine for each request. It never computes.
 
-Run as `python -m npumuxd.engine.fork_server SOCKET_FD DAEMON_PID`.
+Run as `python -m npumuxd.engine.fork_server SOCKET_FD DAEMON_PID IS_SHARED SCRATCH_BYTES`.
 """
 
+import errno
 import gc
+import mmap
 import os
 import signal
 import socket
 import sys
 import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 from .. import linux
+from .orders import CODEC, PAGE_BYTES, REFUSAL, Forked
 
 TEMPORARY_BYTES = 64 << 20
 """Faulting its operators' temporaries in anew costs a decoder block a fifth of its time."""
 
+ENGINE_OOM_SCORE = 500
+"""Added to each engine's `oom_score_adj`: a host out of memory kills engines before the daemon."""
+
+
+class OomScore:
+    """An engine inherits its score, since a non-dumpable process cannot open the file for it."""
+
+    def __init__(self) -> None:
+        self._fd = os.open("/proc/self/oom_score_adj", os.O_RDWR)
+        self._own = int(os.read(self._fd, 16))
+
+    @contextmanager
+    def raised(self) -> Iterator[None]:
+        os.write(self._fd, b"%d" % min(self._own + ENGINE_OOM_SCORE, 1000))
+        try:
+            yield
+        finally:
+            os.write(self._fd, b"%d" % self._own)
+
+    def close(self) -> None:
+        os.close(self._fd)
+
 
 def main() -> None:
-    requests_fd, daemon_pid = map(int, sys.argv[1:])
+    requests_fd, daemon_pid, is_shared, scratch_bytes = map(int, sys.argv[1:])
     linux.die_with_parent(daemon_pid)
     linux.name_process("npumux-forks")
+    score = OomScore()
+    if is_shared:
+        linux.forbid_dumps()
     # The kernel reaps the engines. The daemon learns of their end from their sockets.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
 
-    from .engine import Engine  # Slow, so only now that this process dies with the daemon.
+    # These are slow, so only now that this process dies with the daemon.
+    from .allowance import Allowance
+    from .engine import Engine
 
-    def become_engine(orders_fd: int, page_fd: int) -> NoReturn:
-        try:
-            requests.close()
-            linux.die_with_parent(server_pid)
-            linux.name_process("npumux-engine")
-            # In the daemon's process group, a shell's `fg` would continue a stopped engine.
-            os.setpgid(0, 0)
-            Engine(socket.socket(fileno=orders_fd), page_fd).serve()
-        except ConnectionError:
-            pass
-        except BaseException:
-            traceback.print_exc()
-        os._exit(0)
+    def be_engine() -> None:
+        requests.close()
+        score.close()
+        linux.die_with_parent(server_pid)
+        linux.name_process("npumux-engine")
+        # In the daemon's process group, a shell's `fg` would continue a stopped engine.
+        os.setpgid(0, 0)
+        page = memoryview(mmap.mmap(page_fd, PAGE_BYTES)).cast("Q")
+        Engine(orders, page, allowance).serve()
 
+    allowance = Allowance(scratch_bytes)
     gc.freeze()
     linux.keep_heap(TEMPORARY_BYTES)
     server_pid = os.getpid()
     requests = socket.socket(fileno=requests_fd)
     requests.send(b"ready")
     while fds := socket.recv_fds(requests, 1, 2)[1]:
-        try:
-            if os.fork() == 0:
-                become_engine(*fds)
-        except OSError as error:
-            print(f"npumuxd: cannot start an engine: {error}", file=sys.stderr)
-        for fd in fds:
-            os.close(fd)
+        orders_fd, page_fd = fds
+        with socket.socket(fileno=orders_fd) as orders, _noting_refusal(page_fd):
+            with score.raised():
+                if (pid := os.fork()) == 0:
+                    _run_and_exit(be_engine, page_fd)
+            _introduce(pid, orders)
+        os.close(page_fd)
+
+
+def _introduce(pid: int, orders: socket.socket) -> None:
+    """The engine could be stopped before it sent its own pidfd, and then nothing could reach it."""
+    try:
+        pidfd = os.pidfd_open(pid)
+    except ProcessLookupError:
+        return
+    except OSError:
+        os.kill(pid, signal.SIGKILL)
+        raise
+    try:
+        socket.send_fds(orders, [CODEC.encode(Forked())], [pidfd])
+    except OSError:
+        with suppress(ProcessLookupError):
+            signal.pidfd_send_signal(pidfd, signal.SIGKILL)
+        raise
+    finally:
+        os.close(pidfd)
+
+
+def _run_and_exit(body: Callable[[], None], page_fd: int) -> NoReturn:
+    try:
+        with _noting_refusal(page_fd):
+            body()
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(0)
+
+
+@contextmanager
+def _noting_refusal(page_fd: int) -> Iterator[None]:
+    """Leave the host's reason in the engine's page, where the daemon looks once it is gone."""
+    try:
+        yield
+    except ConnectionError:
+        pass
+    except (OSError, MemoryError) as error:
+        number = getattr(error, "errno", None) or errno.ENOMEM
+        os.pwrite(page_fd, number.to_bytes(8, sys.byteorder), REFUSAL * 8)
 
 
 if __name__ == "__main__":

@@ -7,15 +7,28 @@ from npumux_protocol.wire import Codec
 
 from ..compiler.kernel import Recipe
 
-PAGE_BYTES = 16
+PAGE_BYTES = 24
 PAUSE = 0
 """The word of the shared page that the daemon sets to end a batch after its running command."""
 FINISHED = 1
 """The word in which the engine counts finished commands. It outlives a crash."""
+REFUSAL = 2
+"""The word that holds an errno, if the engine ended because the host refused it something."""
+
+
+class Forked(NamedTuple):
+    """The fork server's one word on an engine's socket. Carries the engine's pidfd."""
 
 
 class Started(NamedTuple):
-    """An engine's first word. Carries its pidfd."""
+    """An engine's first word: it now dies with its parent, so it may be stopped."""
+
+
+class Place(NamedTuple):
+    """Compute with this many threads, on these CPUs, or on all of the daemon's if none is named."""
+
+    threads: int
+    cpus: Values
 
 
 class Map(NamedTuple):
@@ -53,5 +66,5 @@ class Report(NamedTuple):
     """When each finished, if they were timed."""
 
 
-Order = Started | Map | Unmap | Define | Forget | Run | Report
-CODEC: Codec[Order] = Codec((Started, Map, Unmap, Define, Forget, Run, Report))
+Order = Forked | Started | Place | Map | Unmap | Define | Forget | Run | Report
+CODEC: Codec[Order] = Codec((Forked, Started, Place, Map, Unmap, Define, Forget, Run, Report))

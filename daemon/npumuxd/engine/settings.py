@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
 
 class Placement(NamedTuple):
     """How a device computes."""

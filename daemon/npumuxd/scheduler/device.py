@@ -208,7 +208,7 @@ class Device:
                 break
             batch.append(command)
         engine = self._pool.lease(stream)
-        self._effects.append(RunBatch(engine, batch, self.tracer is not None))
+        self._effects.append(RunBatch(engine, stream.device, batch, self.tracer is not None))
         stream.flight = Flight(len(batch), engine)
         return stream.flight
 

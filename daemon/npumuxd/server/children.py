@@ -5,25 +5,31 @@ import socket
 import subprocess
 import sys
 
+from ..engine.settings import THREAD_VARIABLES
+
 
 def thread_variables(threads: int) -> dict[str, str]:
-    return dict.fromkeys(
-        ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), str(threads)
-    )
+    return dict.fromkeys(THREAD_VARIABLES, str(threads))
 
 
 def packet_pair() -> tuple[socket.socket, socket.socket]:
     return socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
 
 
-def start_child(module: str, threads: int) -> tuple[subprocess.Popen[bytes], socket.socket]:
+def start_child(module: str, *numbers: int) -> tuple[subprocess.Popen[bytes], socket.socket]:
+    """Its arguments are its socket, the daemon's pid and these. It begins with one thread."""
     ours, theirs = packet_pair()
+    arguments = [f"{each:d}" for each in (theirs.fileno(), os.getpid(), *numbers)]
     with theirs:
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-m", module, str(theirs.fileno()), str(os.getpid())],
-            env={**os.environ, **thread_variables(threads)},
-            stdin=subprocess.DEVNULL,
-            pass_fds=[theirs.fileno()],
-            process_group=0,
-        )
+        try:
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", module, *arguments],
+                env={**os.environ, **thread_variables(1)},
+                stdin=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                process_group=0,
+            )
+        except OSError:
+            ours.close()
+            raise
     return process, ours

@@ -1,11 +1,11 @@
-"""The daemon's end of each engine process, and of the fork server that starts them."""
+"""The daemon's end of each engine process."""
 
 import logging
 import mmap
 import os
 import select
 import signal
-import subprocess
+from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
@@ -20,58 +20,28 @@ from ..effects import (
     StopEngine,
 )
 from ..engine import orders
-from ..engine.orders import CODEC, FINISHED, PAGE_BYTES, PAUSE
-from ..engine.settings import EngineSettings
+from ..engine.orders import CODEC, FINISHED, PAGE_BYTES, PAUSE, REFUSAL
+from ..engine.settings import EngineSettings, Placement
 from ..runtime.runtime import EngineLost, EngineReported
-from .children import packet_pair, start_child
-from .directory import StartError
+from .children import packet_pair
+from .forks import ForkServer
 from .link import Link
 from .poller import Poller
 from .segments import Segments, sealed_memfd
 
 log = logging.getLogger(__name__)
 
+ENGINES_PER_DEVICE = 16
+"""A tenant may have this many for each of the daemon's devices. A preempted stream holds one."""
+
+NUDGE_NS = 500_000_000
+"""How often a process that owes the daemon work is continued, in case another has stopped it."""
+
 _EXIT_WAIT_MS = 2000
 
 
-class ForkServer:
-    """If it dies its engines die too, and the next request starts another.
-
-    The first is awaited, so that no tenant is charged for the time that NumPy takes to import.
-    """
-
-    def __init__(self, poller: Poller, threads: int) -> None:
-        self._poller = poller
-        self._threads = threads
-        self._running: tuple[subprocess.Popen[bytes], Link] | None = None
-        self._start(wait=True)
-
-    def fork(self, orders_fd: int, page_fd: int) -> None:
-        _, link = self._running or self._start()
-        link.send(b"!", (orders_fd, page_fd))
-
-    def close(self) -> None:
-        if self._running is not None:
-            process, link = self._running
-            self._running = None
-            link.close()
-            process.kill()
-            process.wait()
-
-    def _start(self, wait: bool = False) -> tuple[subprocess.Popen[bytes], Link]:
-        process, ours = start_child("npumuxd.engine.fork_server", self._threads)
-        if wait and not ours.recv(1):
-            raise StartError("the engines' fork server did not start, as it says above")
-        self._running = process, Link(self._poller, ours, lambda *_: None, self._died)
-        return self._running
-
-    def _died(self) -> None:
-        log.error("the fork server died, and its engines with it")
-        self.close()
-
-
 class EngineProcess:
-    """Until the process says that it has started it cannot be signalled, so its batch waits."""
+    """Until the process says that it has started it must not be stopped, so its batch waits."""
 
     def __init__(
         self,
@@ -80,14 +50,17 @@ class EngineProcess:
         forks: ForkServer,
         poller: Poller,
         report: Callable[[EngineReported | EngineLost], None],
-        stops_when_idle: bool,
+        placements: tuple[Placement, ...],
     ) -> None:
         self._engine = engine
-        self._segments = segments
+        self.segments = segments
         self._report = report
-        self._stops_when_idle = stops_when_idle
+        self._placements = placements
+        self._placement: Placement | None = None
         self.pidfd: int | None = None
-        self._is_stopped = False
+        self.cause = "the stream's engine died"
+        """What its stream is told if it ends."""
+        self._has_started = self._has_batch = self._is_stopped = self._is_killed = False
         self._unsent: RunBatch | None = None
         self._kernels: set[int] = set()
         self._defined = 0
@@ -102,9 +75,18 @@ class EngineProcess:
             forks.fork(temporary.enter_context(theirs).fileno(), page_fd)
         self._link = Link(poller, ours, self._received, self._ended)
 
+    @property
+    def is_awaited(self) -> bool:
+        """Whether the daemon waits for it to start, to report or to die."""
+        return self._is_killed or not self._is_ready or (self._has_batch and not self._is_stopped)
+
+    @property
+    def _is_ready(self) -> bool:
+        return self._has_started and self.pidfd is not None
+
     def run(self, batch: RunBatch) -> None:
         self._page[PAUSE] = self._page[FINISHED] = 0
-        self._unsent = batch
+        self._unsent, self._has_batch = batch, True
         self.resume()
 
     def pause(self) -> None:
@@ -112,24 +94,31 @@ class EngineProcess:
 
     def stop(self) -> None:
         self._is_stopped = True
-        self._signal(signal.SIGSTOP)
+        if self._is_ready:
+            self._signal(signal.SIGSTOP)
 
     def resume(self) -> None:
         if self._is_stopped:
             self._is_stopped = False
             self._signal(signal.SIGCONT)
-        if self._unsent is not None and self.pidfd is not None:
+        if self._unsent is not None and self._is_ready:
             batch, self._unsent = self._unsent, None
             self._send(batch)
 
+    def nudge(self) -> None:
+        self._signal(signal.SIGCONT)
+
     def kill(self) -> None:
-        self._unsent = None
+        self._unsent, self._is_killed = None, True
         if self.pidfd is None:
             self._link.hang_up()
         self._signal(signal.SIGKILL)
 
     def _send(self, run: RunBatch) -> None:
-        if self._mapped_version != self._segments.version:
+        if (placement := self._placements[run.device]) != self._placement:
+            self._placement = placement
+            self._link.send(CODEC.encode(orders.Place(placement.threads, tuple(placement.cpus))))
+        if self._mapped_version != self.segments.version:
             self._update_mappings()
         if self._defined > CACHED_KERNELS:
             self._defined = 0
@@ -146,7 +135,7 @@ class EngineProcess:
         self._link.send_whole(CODEC.encode(orders.Run(tuple(batch), run.is_timed)))
 
     def _update_mappings(self) -> None:
-        windows = self._segments.windows
+        windows = self.segments.windows
         for address in self._mapped - windows.keys():
             self._link.send(CODEC.encode(orders.Unmap(address)))
             self._mapped.remove(address)
@@ -155,27 +144,36 @@ class EngineProcess:
             if file.fd is not None:
                 self._link.send(CODEC.encode(orders.Map(address, size, offset)), [file.fd])
                 self._mapped.add(address)
-        self._mapped_version = self._segments.version
+        self._mapped_version = self.segments.version
 
     def _received(self, packet: memoryview, fd: int | None) -> None:
         message = CODEC.decode(packet)
         if isinstance(message, orders.Report):
-            if self._stops_when_idle:
+            self._has_batch = False
+            # BLAS threads spin for a while after a call, on cores that the next engine needs.
+            if self._placement is not None and self._placement.threads > 1:
                 self.stop()
             self._report(EngineReported(self._engine, *message))
+            return
+        if isinstance(message, orders.Started):
+            self._has_started = True
         elif fd is None:
-            self._link.hang_up()  # There was no descriptor to spare for its pidfd.
+            self.cause = "the daemon cannot start an engine: it has no file descriptor to spare"
+            self._link.hang_up()
         else:
             self.pidfd = fd
-            if not self._is_stopped:
-                self.resume()
+        if not self._is_stopped:
+            self.resume()
 
     def _ended(self) -> None:
         self._signal(signal.SIGKILL)
         self._link.close()
         if self.pidfd is not None:
             os.close(self.pidfd)
-        self._report(EngineLost(self._engine, self._page[FINISHED], "the stream's engine died"))
+        if refusal := self._page[REFUSAL]:
+            self.cause = f"the daemon's host refused the stream's engine: {os.strerror(refusal)}"
+            log.error("the host refused an engine: %s", os.strerror(refusal))
+        self._report(EngineLost(self._engine, self._page[FINISHED], self.cause))
         self._page.release()
         self._mapping.close()
 
@@ -194,22 +192,32 @@ class Engines:
         settings: EngineSettings,
         report: Callable[[EngineReported | EngineLost], None],
     ) -> None:
-        threads = max(each.threads for each in settings.placements)
         self._poller = poller
+        self._placements = settings.placements
         self._report = report
-        # BLAS threads spin for a while after a call, on cores that the next engine needs.
-        self._stops_when_idle = threads > 1
-        self._forks = ForkServer(poller, threads)
+        self._forks = ForkServer(poller, settings, self._blame_fork_server)
         self._processes: dict[EngineId, EngineProcess] = {}
+        self._by_tenant = Counter[Segments]()
+        self._will_nudge = False
 
     def start(self, engine: EngineId, segments: Segments) -> None:
+        if self._by_tenant[segments] >= (most := ENGINES_PER_DEVICE * len(self._placements)):
+            cause = (
+                f"this tenant already has {most} engines, the most allowed "
+                "(each stream that is preempted in mid-command holds one)"
+            )
+            self._report(EngineLost(engine, 0, cause))
+            return
         try:
             self._processes[engine] = EngineProcess(
-                engine, segments, self._forks, self._poller, self._heard, self._stops_when_idle
+                engine, segments, self._forks, self._poller, self._heard, self._placements
             )
         except OSError as error:
             log.error("cannot start an engine: %s", error)
             self._report(EngineLost(engine, 0, f"the daemon cannot start an engine: {error}"))
+        else:
+            self._by_tenant[segments] += 1
+            self._nudge_later()
 
     def apply(
         self, effect: RunBatch | PauseEngine | StopEngine | ContinueEngine | KillEngine
@@ -228,6 +236,7 @@ class Engines:
                 process.resume()
             case KillEngine():
                 process.kill()
+        self._nudge_later()
 
     def close(self) -> None:
         """Returns once the engines are gone, while the fork server is still there to reap them."""
@@ -242,5 +251,26 @@ class Engines:
 
     def _heard(self, news: EngineReported | EngineLost) -> None:
         if isinstance(news, EngineLost):
-            del self._processes[news.engine]
+            segments = self._processes.pop(news.engine).segments
+            self._by_tenant[segments] -= 1
+            if not self._by_tenant[segments]:
+                del self._by_tenant[segments]
         self._report(news)
+
+    def _blame_fork_server(self) -> None:
+        for process in self._processes.values():
+            process.cause = "the stream's engine died with the daemon's fork server"
+
+    def _nudge_later(self) -> None:
+        if not self._will_nudge:
+            self._will_nudge = True
+            self._poller.call_later(NUDGE_NS, self._nudge)
+
+    def _nudge(self) -> None:
+        """Nothing tells the daemon of a stop, and SIGCONT does nothing to a process that runs."""
+        self._will_nudge = False
+        self._forks.nudge()
+        for process in self._processes.values():
+            if process.is_awaited:
+                process.nudge()
+                self._nudge_later()

@@ -1,6 +1,7 @@
 """The memfds behind tenants' segments. The daemon hands them out, and never maps them."""
 
 import fcntl
+import logging
 import os
 import sys
 import threading
@@ -11,6 +12,8 @@ from typing import NamedTuple
 from npumux_protocol.codes import AclError, Code
 
 from .. import linux
+
+log = logging.getLogger(__name__)
 
 _PIECE_BYTES = 2 << 20
 _SEALS = fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SEAL
@@ -45,8 +48,11 @@ class Shredder:
     def _work(self) -> None:
         while True:
             fd, size = self._files.get()
-            for offset in range(0, size, _PIECE_BYTES):
-                linux.punch_hole(fd, offset, _PIECE_BYTES)
+            try:
+                for offset in range(0, size, _PIECE_BYTES):
+                    linux.punch_hole(fd, offset, _PIECE_BYTES)
+            except OSError as error:
+                log.warning("freed memory stays in use until it is unmapped: %s", error)
             os.close(fd)
 
 
