@@ -14,6 +14,14 @@ STREAM_CREDITS = 4096
 CREDIT_BATCH = 1024
 """Credits go back this many at a time, so a launch costs no message in return."""
 
+QUEUED_PER_TENANT = 1 << 20
+"""Commands over all of a tenant's streams: as many as 256 full ones hold."""
+BYTES_A_COMMAND = 256
+"""A command with more addresses and scalars counts as several, queued or captured."""
+
+DISCARDS_PER_TENANT = 1 << 18
+"""Blocks that wait for a stream before they are freed, counted once for each such stream."""
+
 DEVICES_PER_DAEMON = 64
 
 STREAMS_PER_DEVICE = 1984
@@ -24,10 +32,14 @@ NOTIFIES_PER_DEVICE = 8192
 REPORT_THREADS = 1024
 CALLBACK_BACKLOG = 4096
 """Callbacks that wait for one thread. Past this even a non-blocking one holds its stream."""
+CALLBACKS_PER_TENANT = 65536
+"""The same, over all threads."""
 
 REPLAYS_PER_TENANT = 2048
 CAPTURED_COMMANDS = 1 << 20
 """Over all of a tenant's captures."""
+MEETINGS_PER_REPLAY = 4096
+"""Its records and waits that meet outside work. Each run queues all of them at once."""
 
 EXPORTS_PER_TENANT = 65536
 IMPORTERS_PER_EXPORT = 1024
@@ -36,6 +48,10 @@ WAITS_PER_TENANT = 4096
 """Synchronisations in progress at once: one for each blocked thread."""
 
 KERNELS_PER_TENANT = 65536
+KERNEL_BYTES_PER_TENANT = 256 << 20
+"""Of those that it holds or waits for, or that its commands still name."""
+COMPILES_PER_TENANT = 256
+"""Those that it waits for at once."""
 CACHED_KERNELS = 4096
 """What the shim, the daemon and each engine remember before they forget the least used."""
 BYTES_A_PLACE = 8192
@@ -45,6 +61,9 @@ TENSOR_RANK = 8
 TENSOR_BYTES = 1 << 48
 OPERANDS = 512
 """Inputs, and again outputs."""
+
+ATTRIBUTE_DEPTH = 8
+"""Lists and maps, one within another."""
 
 CONSTANT_BYTES = 16 * 1024
 """An operator's input that is in host memory."""
@@ -66,6 +85,7 @@ COMPILE_SECONDS = 30
 
 SCOPE_NAMES = 256
 SCOPE_NAME_BYTES = 255
+SCOPE_DEPTH = 256
 
 TRACE_SPANS = 250_000
 """Those that wait in the daemon to be read. More are dropped, and counted."""

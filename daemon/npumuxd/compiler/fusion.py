@@ -1,7 +1,7 @@
 """Compiles an outline: plans its workspace, and cuts it where it meets the outside."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -89,9 +89,19 @@ def compile_fusion(form: bytes) -> Blueprint:
         return Piece(Recipe(SEQUENCE, program=PROGRAMS.encode(program)), None, receives, sends)
 
     alone = [syncs_all or parts[step.kernel].delay_ns is not None for step in steps]
-    pieces = tuple(map(piece, _runs(steps, alone, outside)))
+    pieces = tuple(_bounded(map(piece, _runs(steps, alone, outside))))
     spans = (*(sizes[each] for each in range(given)), total)
     return Blueprint(name_of(form), pieces, spans, (total, *cores, *offsets))
+
+
+def _bounded(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """Each piece repeats the constants that it uses, so a small outline can give much."""
+    size = 0
+    for piece in pieces:
+        size += len(piece.recipe.program)
+        if size > FUSED_BYTES:
+            raise AclError(Code.INVALID_PARAM, f"compiled, it takes over {FUSED_BYTES} bytes")
+        yield piece
 
 
 def _cores(steps: Sequence[Step]) -> tuple[int, int]:

@@ -93,7 +93,9 @@ class Kernel:
     stages: tuple[tuple[Piece, "Kernel"], ...] = ()
     """Those of a super kernel that is more than one plain command."""
     size: int = 0
-    """Of what it was compiled from, in bytes."""
+    """Of what it was compiled from, or of its programs if that is more, in bytes."""
+    charge: object = None
+    """Keeps a tenant's copy on that tenant's account."""
 
     @property
     def is_fused(self) -> bool:
@@ -102,7 +104,7 @@ class Kernel:
 
 def build(blueprint: Blueprint, ids: Iterator[int], size: int) -> Kernel:
     name, pieces, spans, facts = blueprint
-    first = pieces[0]
+    first, size = pieces[0], max(size, sum(len(each.recipe.program) for each in pieces))
     if len(pieces) == 1 and not first.receives and not first.sends:
         return Kernel(next(ids), name, first.recipe, first.delay_ns, spans, facts, size=size)
     stages = tuple((each, Kernel(next(ids), name, each.recipe, each.delay_ns)) for each in pieces)

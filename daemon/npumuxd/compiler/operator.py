@@ -1,9 +1,10 @@
 """Checks one call against the operator table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from npumux_protocol.codes import AclError, AclnnCode, Code
 from npumux_protocol.enums import DataType
+from npumux_protocol.limits import ATTRIBUTE_DEPTH, OPERANDS
 from npumux_protocol.messages import AttributeSpec, Interface, KernelSpec
 from npumux_protocol.operators import ACLNN, ACLOP
 from npumux_protocol.operators.signature import (
@@ -47,6 +48,23 @@ def signature_of(spec: KernelSpec) -> Signature | None:
     return SIGNATURES.get(spec.interface, {}).get(spec.name)
 
 
+def check_bounds(spec: KernelSpec) -> None:
+    """What holds for every operator, whether or not it is in the table."""
+    if max(len(spec.inputs), len(spec.outputs)) > OPERANDS:
+        message = f"{spec.name:.80}: there are more than {OPERANDS} inputs, or outputs"
+        raise AclError(Code.INVALID_PARAM, message)
+    values = [item for attribute in spec.attributes for item in attribute.value]
+    for _ in range(ATTRIBUTE_DEPTH):
+        values = [item for value in values for item in _items(value)]
+    if any(isinstance(value, tuple | dict) for value in values):
+        message = f"{spec.name:.80}: an attribute nests more than {ATTRIBUTE_DEPTH} deep"
+        raise AclError(Code.INVALID_PARAM, message)
+
+
+def _items(value: object) -> Iterable[object]:
+    return value.values() if isinstance(value, dict) else value if isinstance(value, tuple) else ()
+
+
 def compile_operator(signature: Signature, spec: KernelSpec) -> Blueprint:
     try:
         return _compile(signature, spec)
@@ -56,6 +74,10 @@ def compile_operator(signature: Signature, spec: KernelSpec) -> Blueprint:
         raise AclError(code, f"{spec.name}: {error}") from None
     except AclError as error:
         raise AclError(error.code, f"{spec.name}: {error.message}") from None
+    except Exception as error:
+        # This runs in the daemon's loop, where a fault in one rule must cost only the call.
+        message = f"{spec.name} cannot be compiled: {error!r:.500}"
+        raise AclError(Code.OP_LOAD_FAILED, message) from None
 
 
 def _compile(signature: Signature, spec: KernelSpec) -> Blueprint:

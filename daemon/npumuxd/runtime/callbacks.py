@@ -10,7 +10,7 @@ from itertools import count
 from typing import NamedTuple
 
 from npumux_protocol.codes import AclError, Code
-from npumux_protocol.limits import CALLBACK_BACKLOG, REPORT_THREADS
+from npumux_protocol.limits import CALLBACK_BACKLOG, CALLBACKS_PER_TENANT, REPORT_THREADS
 
 from ..scheduler.scheduler import Scheduler
 from ..scheduler.stream import Failure, Point, Wait
@@ -72,7 +72,8 @@ class Callbacks:
         self._visible_id = visible_id
         self._ids = count(1)
         self._blocking: dict[int, Callback] = {}
-        """By the handle of the stream that each holds."""
+        """Those that threads have taken, by the handle of the stream that each holds."""
+        self._backlogged = 0
 
     def subscribe(self, channel: Channel, thread: int, stream: TenantStream) -> None:
         if channel in stream.subscriptions or Channel.INTERNAL in stream.subscriptions:
@@ -111,8 +112,10 @@ class Callbacks:
         """The stream has come to a callback. A replay's may have no subscription to go by."""
         fallback = None if channel is Channel.REPORT else self.internal
         if queue := stream.subscriptions.get(channel, fallback):
-            blocks = blocks or len(queue.backlog) >= CALLBACK_BACKLOG
-            self._post(queue, stream, function, data, blocks)
+            is_full = (
+                len(queue.backlog) >= CALLBACK_BACKLOG or self._backlogged >= CALLBACKS_PER_TENANT
+            )
+            self._post(queue, stream, function, data, blocks or is_full)
         else:
             stream.do_next(UNSUBSCRIBED_STREAM)
 
@@ -122,6 +125,14 @@ class Callbacks:
             thread, task = divmod(failure.origin % (1 << 64), 1 << 32)
             facts = (task, stream.number, thread, self._visible_id(stream.device), failure.code)
             self._post(self.internal, stream, self.exception_function, 0, True, facts)
+
+    def offer(self, queue: CallbackQueue, taker: Taker) -> None:
+        """The thread gets the first callback that waits, or else the next to come."""
+        if queue.backlog:
+            self._backlogged -= 1
+            self._hand_over(queue.backlog.popleft(), taker)
+        else:
+            queue.takers.append(taker)
 
     def returned(self, stream: int, callback_id: int) -> None:
         callback = self._blocking.get(stream)
@@ -141,16 +152,21 @@ class Callbacks:
         returned = Point() if blocks else None
         callback = Callback(next(self._ids), stream, function, data, returned, exception)
         if returned is not None:
-            self._blocking[stream.handle] = callback
             stream.do_next(Wait(returned))
         if queue.takers:
-            queue.takers.popleft()(callback)
+            self._hand_over(callback, queue.takers.popleft())
         else:
+            self._backlogged += 1
             queue.backlog.append(callback)
 
-    @staticmethod
-    def _withdraw(queue: CallbackQueue, stream: TenantStream) -> list[Callback]:
+    def _hand_over(self, callback: Callback, taker: Taker) -> None:
+        if callback.returned is not None:
+            self._blocking[callback.stream.handle] = callback
+        taker(callback)
+
+    def _withdraw(self, queue: CallbackQueue, stream: TenantStream) -> list[Callback]:
         withdrawn = [each for each in queue.backlog if each.stream is stream]
         if withdrawn:
+            self._backlogged -= len(withdrawn)
             queue.backlog = deque(each for each in queue.backlog if each.stream is not stream)
         return withdrawn

@@ -20,18 +20,22 @@ from typing import NamedTuple
 
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.enums import CaptureMode
-from npumux_protocol.limits import CAPTURED_COMMANDS
+from npumux_protocol.limits import BYTES_A_COMMAND, CAPTURED_COMMANDS, MEETINGS_PER_REPLAY
 
 from ..compiler.kernel import Kernel
 from ..effects import Compute
 from ..scheduler.device import BATCH_COMMANDS
-from ..scheduler.stream import Action, Command, Point, Record, Stream, Wait
+from ..scheduler.stream import Action, Command, Delay, Failure, Point, Record, Wait
 from .handles import Context, TenantStream
 from .scopes import Scopes
 
 Meeting = Callable[[TenantStream], None]
 Clock = Counter[TenantStream]
 """For each stream, how many of its commands come before some point."""
+
+_STREAMS_A_PLACE = 8
+"""A clock counts as one captured command for so many of its streams."""
+_DESTROYED = Failure(Code.RT_STREAM_ABORT, "a captured model was destroyed before it had run")
 
 
 class Progress(NamedTuple):
@@ -54,6 +58,14 @@ class Replay:
     """Until it is complete."""
     latest: Point = field(default_factory=lambda: Point(reached_ns=0))
     """The end of its latest run."""
+    places: int = 0
+    """What it counts for among its tenant's captured commands."""
+    is_closed: bool = False
+
+    def close(self) -> None:
+        """Queued runs and events may still point here, so it must hold nothing."""
+        self.is_closed = True
+        self.commands, self.addresses, self.meetings, self.scopes = [], set(), [], Scopes()
 
     def launch(self, stream: TenantStream) -> None:
         # Runs share their buffers, so one in another stream must finish first.
@@ -83,11 +95,24 @@ class Replay:
             self.commands[start:end] = [fused, *[None] * (len(launches) - 1)]
             self.addresses.add(addresses)
 
-    def _run(self, start: int, end: int, stream: Stream) -> None:
+    def _run(self, start: int, end: int, stream: TenantStream) -> None:
         """A piece at a time, so that a long replay neither fills the stream nor holds the loop."""
+        if self.is_closed:
+            stream.do_next(_DESTROYED)
+            return
         stop = min(start + BATCH_COMMANDS, end)
+        piece = [*filter(None, self.commands[start:stop])]
+        if piece and not any(type(each) in (Compute, Delay) for each in piece):
+            piece.append(_pause(stream))
         rest = [Action(partial(self._run, stop, end))] if stop < end else []
-        stream.do_next(*filter(None, self.commands[start:stop]), *rest)
+        stream.do_next(*piece, *rest)
+
+
+def _pause(stream: TenantStream) -> Wait:
+    """Commands that need no device would otherwise follow each other within one step."""
+    scheduler, point = stream.tenant.machine.scheduler, Point()
+    scheduler.alarms.set(scheduler.now + 1, partial(scheduler.reach, point))
+    return Wait(point)
 
 
 class Capture:
@@ -100,6 +125,7 @@ class Capture:
         """Why it is invalid."""
         self._waits_outside = False
         self._clocks: dict[TenantStream, Clock] = {origin: Counter()}
+        self._recorded: list[Clock] = []
         origin.capture = replay.capture = self
 
     @property
@@ -113,32 +139,46 @@ class Capture:
         return thread == self.thread or self.mode == thread_mode == CaptureMode.GLOBAL
 
     def store(self, stream: TenantStream, command: Command) -> None:
-        if self._admit(stream):
+        size = len(command.addresses) + len(command.scalars) if type(command) is Compute else 0
+        if self._admit(stream, 1 + size // BYTES_A_COMMAND):
             self.replay.commands.append(command)
             if type(command) is Compute:
                 self.replay.addresses.add(command.addresses)
 
     def store_meeting(self, stream: TenantStream, meeting: Meeting, waits: bool) -> None:
-        if self._admit(stream):
+        if len(self.replay.meetings) == MEETINGS_PER_REPLAY:
+            self.fault = f"it meets outside work more than {MEETINGS_PER_REPLAY} times"
+        if self._admit(stream, 1):
             self.replay.meetings.append((len(self.replay.commands), meeting))
             self._waits_outside |= waits
 
-    def _admit(self, stream: TenantStream) -> bool:
-        if stream.tenant.captured_commands == CAPTURED_COMMANDS:
-            self.fault = f"this process's captures hold {CAPTURED_COMMANDS} commands, the most"
-        if self.fault is None:
-            stream.tenant.captured_commands += 1
+    def _admit(self, stream: TenantStream, places: int) -> bool:
+        if self._charge(places):
             self._clocks[stream][stream] += 1
         return self.fault is None
 
+    def _charge(self, places: int) -> bool:
+        tenant = self.origin.tenant
+        if tenant.captured_commands + places > CAPTURED_COMMANDS:
+            self.fault = f"this process's captures hold {CAPTURED_COMMANDS} commands, the most"
+        if self.fault is None:
+            tenant.captured_commands += places
+            self.replay.places += places
+        return self.fault is None
+
     def record(self, stream: TenantStream) -> Progress:
-        return Progress(self, self._clocks[stream].copy())
+        clock = self._clocks[stream]
+        if not self._charge(1 + len(clock) // _STREAMS_A_PLACE):
+            return Progress(self, Counter())
+        self._recorded.append(clock.copy())
+        return Progress(self, self._recorded[-1])
 
     def wait(self, stream: TenantStream, progress: Progress) -> None:
         stream.capture = self
         clock = self._clocks.setdefault(stream, Counter())
-        clock |= progress.clock
-        clock[stream] += 1
+        if self._charge(1 + len(progress.clock) // _STREAMS_A_PLACE):
+            clock |= progress.clock
+            clock[stream] += 1
 
     def check_complete(self) -> None:
         if self.fault is not None:
@@ -162,3 +202,7 @@ class Capture:
         self.replay.capture = None
         for stream in self._clocks:
             stream.capture = None
+        # An event keeps its progress, and with it this capture, until it is next recorded.
+        while self._recorded:
+            self._recorded.pop().clear()
+        self._clocks.clear()

@@ -6,7 +6,7 @@ A handle that is gone by now was destroyed by another thread while the call was 
 from collections.abc import Callable
 
 from npumux_protocol.codes import AclError, Code
-from npumux_protocol.limits import SCALAR_BYTES, STREAM_CREDITS
+from npumux_protocol.limits import BYTES_A_COMMAND, QUEUED_PER_TENANT, SCALAR_BYTES, STREAM_CREDITS
 from npumux_protocol.messages import Launch, RecordEvent, WaitEvent
 
 from ..compiler.kernel import Kernel
@@ -27,6 +27,8 @@ def launch(tenant: Tenant, request: Launch) -> None:
             _launch_stages(stream, kernel, request)
         else:
             stream.submit(command_for(kernel, addresses, scalars, origin))
+        if (size := len(addresses) + len(scalars)) >= BYTES_A_COMMAND:
+            stream.surcharge(size // BYTES_A_COMMAND)
 
 
 def checked_kernel(tenant: Tenant, kernel_id: int, addresses: bytes, scalars: bytes) -> Kernel:
@@ -76,5 +78,7 @@ def _spend_credit(tenant: Tenant, handle: int) -> TenantStream | None:
     if stream is not None:
         if stream.credits_spent == STREAM_CREDITS:
             raise ViolationError(f"it queued more than {STREAM_CREDITS} commands on a stream")
+        if tenant.queued >= QUEUED_PER_TENANT:
+            raise ViolationError(f"it queued more than {QUEUED_PER_TENANT} commands in all")
         stream.credits_spent += 1
     return stream

@@ -25,12 +25,17 @@ class Discarded:
 
 class Discards:
     def __init__(self, free: Callable[[Block], None]) -> None:
+        self.marks = 0
+        """Over all streams."""
         self._free = free
+        self._waiting: set[Block] = set()
         self._marks: dict[TenantStream, OrderedDict[Discarded, int]] = {}
         """How many commands each stream must have done, in rising order."""
         self._reusable = defaultdict[tuple["TenantStream", int], dict[Discarded, None]](dict)
 
     def add(self, block: Block, streams: Iterable[TenantStream]) -> None:
+        if block in self._waiting:
+            return
         busy = {stream for stream in streams if stream.queue}
         discarded = Discarded(block, len(busy))
         for stream in busy:
@@ -38,7 +43,10 @@ class Discards:
             stream.has_discards = True
             if len(busy) == 1 and block.place == stream.device:
                 self._reusable[stream, block.size][discarded] = None
-        if not busy:
+        self.marks += len(busy)
+        if busy:
+            self._waiting.add(block)
+        else:
             self._free(block)
 
     def reuse(self, stream: TenantStream, size: int) -> Block | None:
@@ -55,11 +63,14 @@ class Discards:
         marks, done = self._marks[stream], stream.submitted - len(stream.queue)
         while marks and marks[first := next(iter(marks))] <= done:
             self._unmark(stream, first)
-            first.streams -= 1
             if not first.streams:
                 self._free(first.block)
 
     def _unmark(self, stream: TenantStream, discarded: Discarded) -> None:
+        self.marks -= 1
+        discarded.streams -= 1
+        if not discarded.streams:
+            self._waiting.remove(discarded.block)
         del self._marks[stream][discarded]
         if not self._marks[stream]:
             del self._marks[stream]

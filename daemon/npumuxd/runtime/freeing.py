@@ -42,16 +42,19 @@ def free_block(tenant: Tenant, block: Block) -> None:
 def discard(tenant: Tenant, request: Discard) -> None:
     end_of = tenant.machine.scheduler.end_of
     if stream := tenant.streams.get(request.target):
-        if stream is not stream.context.default_stream:
+        if stream is not stream.context.default_stream and not stream.is_discarded:
+            stream.is_discarded = True
             _after([end_of(stream)], partial(tenant.close_stream, stream))
     elif event := tenant.events.get(request.target):
         tenant.close_event(event)
     elif context := tenant.contexts.get(request.target):
-        _after(
-            [*map(end_of, list(context.streams.values()))], partial(tenant.close_context, context)
-        )
+        is_default = context.handle == tenant.default_contexts.get(context.device)
+        if not is_default and not context.is_discarded:
+            context.is_discarded = True
+            ends = [*map(end_of, list(context.streams.values()))]
+            _after(ends, partial(tenant.close_context, context))
     elif (block := tenant.holding.blocks.get(request.target)) and block.lent_from is None:
-        tenant.discards.add(block, filter(None, map(tenant.streams.get, request.streams)))
+        tenant.discard_block(block, request.streams)
 
 
 def _after(points: list[Point], then: Callable[[], None]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -30,6 +31,7 @@ class Context:
     captures: set[Capture] = field(default_factory=set)
     options: dict[int, int] = field(default_factory=dict)
     stops_on_failure: bool = False
+    is_discarded: bool = False
     failure: Failure | None = None
     """What stopped it, for good."""
 
@@ -48,7 +50,12 @@ class TenantStream(Stream):
         self.subscriptions: dict[Channel, CallbackQueue] = {}
         self.credits_spent = 0
         self.submitted = 0
+        self.is_discarded = False
         self.has_discards = False
+        self._counted = 0
+        """How many of its commands are in the tenant's count."""
+        self._surcharges: deque[tuple[int, int]] | None = None
+        """How many commands are done once a large one is, and what it counts beyond one."""
         self.held_calls: list[Callable[[], None]] = []
         """Calls that queued a command past the limit, and return once there is room again."""
 
@@ -56,6 +63,8 @@ class TenantStream(Stream):
         scheduler, failure = self.tenant.machine.scheduler, self.context.failure
         if self.capture is None and failure is None:
             self.submitted += 1
+            self._counted += 1
+            self.tenant.queued += 1
             scheduler.submit(self, command)
             return
         if self.capture is not None:
@@ -63,6 +72,13 @@ class TenantStream(Stream):
         elif type(command) is Record:
             scheduler.submit(self, Record(command.point, failure))
         self.progressed()
+
+    def surcharge(self, places: int) -> None:
+        """Its latest command counts for this many more, for as long as it is queued."""
+        if self.queue and self.capture is None and self.context.failure is None:
+            self._surcharges = self._surcharges or deque()
+            self._surcharges.append((self.submitted, places))
+            self.tenant.queued += places
 
     def meet(self, meeting: Meeting, waits: bool = False) -> None:
         """Have a function submit commands that meet other streams: now, or at each replay."""
@@ -88,7 +104,12 @@ class TenantStream(Stream):
         self.tenant.callbacks.report_exception(self, failure)
 
     def progressed(self) -> None:
-        returned = self.credits_spent - len(self.queue)
+        queued = len(self.queue)
+        self.tenant.queued += queued - self._counted
+        self._counted = queued
+        while self._surcharges and self._surcharges[0][0] <= self.submitted - queued:
+            self.tenant.queued -= self._surcharges.popleft()[1]
+        returned = self.credits_spent - queued
         if returned >= CREDIT_BATCH:
             self.credits_spent -= returned
             self.tenant.tell(Credit(self.handle, returned))

@@ -1,10 +1,10 @@
-"""The one bounded cache of kernels, shared by all tenants, and the compilations on their way.
+"""The one bounded cache of kernels, and the compilations on their way.
 
+Only the tenants of one user share, since a quick answer would tell what another user compiled.
 A kernel that falls out lives on for as long as a tenant or a queued command names it.
 """
 
 import json
-from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -21,12 +21,13 @@ from npumux_protocol.wire import decode_kernel_spec
 from ..compiler.fusion import name_of, normal_form
 from ..compiler.jobs import Fuse, Job, Outcome
 from ..compiler.kernel import BUILTIN_KERNELS, Blueprint, Kernel, build
-from ..compiler.operator import compile_operator, signature_of
+from ..compiler.operator import check_bounds, compile_operator, signature_of
 from ..effects import Effect, KillCompiler, StartCompiling
 from ..scheduler.scheduler import Scheduler
 from ..scheduler.stream import Alarm
 
-Key = bytes | str
+Uid = int
+Key = tuple[Uid, bytes | str]
 Waiter = Callable[[Kernel | AclError], None]
 
 
@@ -50,46 +51,65 @@ class KernelCache:
             CACHED_KERNELS, lambda kernel: 1 + kernel.size // BYTES_A_PLACE
         )
         self._pending: dict[Key, Compilation] = {}
-        self._queue: deque[Compilation] = deque()
-        """The first is in the compile process."""
+        self._queues: dict[Uid, dict[Compilation, None]] = {}
+        """Users take turns, in this order."""
+        self._running: Compilation | None = None
         self._alarm: Alarm | None = None
         self._hits = self._misses = self._joins = 0
 
     def status(self) -> CacheStatus:
         return CacheStatus(
-            len(self._kernels), len(self._queue), self._hits, self._misses, self._joins
+            len(self._kernels), len(self._pending), self._hits, self._misses, self._joins
         )
 
-    def operator(self, packed: bytes) -> Kernel | Compilation:
-        if found := self._find(packed):
+    def operator(self, uid: Uid, packed: bytes) -> Kernel | Compilation:
+        key = uid, packed
+        if found := self._find(key):
             return found
         spec = decode_kernel_spec(packed)
+        check_bounds(spec)
         if signature := signature_of(spec):
-            return self._keep(packed, compile_operator(signature, spec), len(packed))
-        return self._enqueue(packed, spec, len(packed))
+            return self._keep(key, compile_operator(signature, spec), len(packed))
+        return Compilation(key, spec, len(packed), next(self._ids))
 
-    def operator_from_json(self, text: bytes) -> Kernel | Compilation:
+    def operator_from_json(self, uid: Uid, text: bytes) -> Kernel | Compilation:
         try:
             packed = msgpack.packb(json.loads(text))
         except (ValueError, OverflowError, RecursionError) as error:
             raise AclError(Code.INVALID_PARAM, f"the call holds a bad value: {error}") from None
-        return self.operator(packed)
+        return self.operator(uid, packed)
 
-    def fusion(self, kernels: Sequence[Kernel], outline: bytes) -> Kernel | Compilation:
+    def fusion(self, uid: Uid, kernels: Sequence[Kernel], outline: bytes) -> Kernel | Compilation:
         form = normal_form(kernels, outline)
-        name = name_of(form)
-        return self._find(name) or self._enqueue(name, Fuse(form), len(form) + len(outline))
+        key, size = (uid, name_of(form)), len(form) + len(outline)
+        return self._find(key) or Compilation(key, Fuse(form), size, next(self._ids))
+
+    def join(self, compilation: Compilation, waiter: Waiter) -> None:
+        """A compilation is queued by its first waiter."""
+        compilation.waiters.append(waiter)
+        if compilation.key not in self._pending:
+            self._pending[compilation.key] = compilation
+            self._queues.setdefault(compilation.key[0], {})[compilation] = None
+            if self._running is None:
+                self._start_next()
+
+    def leave(self, compilation: Compilation, waiter: Waiter) -> None:
+        """It goes with its last waiter, unless it has begun."""
+        compilation.waiters.remove(waiter)
+        if not compilation.waiters and compilation is not self._running:
+            self._forget(compilation)
 
     def compiled(self, serial: int, outcome: Outcome) -> None:
-        if not self._queue or self._queue[0].serial != serial:
+        done = self._running
+        if done is None or done.serial != serial:
             return
-        done = self._queue.popleft()
-        del self._pending[done.key]
+        self._running = None
         self._scheduler.alarms.cancel(self._alarm)
-        while self._queue and not self._queue[0].waiters:
-            del self._pending[self._queue.popleft().key]
-        if self._queue:
-            self._start()
+        self._forget(done)
+        if (uid := done.key[0]) in self._queues:
+            self._queues[uid] = self._queues.pop(uid)
+        if self._queues:
+            self._start_next()
         result: Kernel | AclError
         if isinstance(outcome, Refused):
             result = AclError(Code(outcome.code), outcome.message)
@@ -112,15 +132,15 @@ class KernelCache:
         kernel = self._kernels[key] = build(blueprint, self._ids, size)
         return kernel
 
-    def _enqueue(self, key: Key, job: Job, size: int) -> Compilation:
-        compilation = self._pending[key] = Compilation(key, job, size, next(self._ids))
-        self._queue.append(compilation)
-        if len(self._queue) == 1:
-            self._start()
-        return compilation
+    def _forget(self, compilation: Compilation) -> None:
+        uid, _ = compilation.key
+        del self._pending[compilation.key], self._queues[uid][compilation]
+        if not self._queues[uid]:
+            del self._queues[uid]
 
-    def _start(self) -> None:
-        first, scheduler = self._queue[0], self._scheduler
+    def _start_next(self) -> None:
+        queue, scheduler = next(iter(self._queues.values())), self._scheduler
+        first = self._running = next(iter(queue))
         self._effects.append(StartCompiling(first.serial, first.job))
         deadline = scheduler.now + COMPILE_SECONDS * 1_000_000_000
         self._alarm = scheduler.alarms.set(deadline, partial(self._give_up, first.serial))

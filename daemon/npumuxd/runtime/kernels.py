@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from npumux_protocol.codes import AclError, Code
-from npumux_protocol.limits import KERNELS_PER_TENANT
+from npumux_protocol.limits import COMPILES_PER_TENANT, FUSED_STEPS, KERNELS_PER_TENANT
 from npumux_protocol.messages import Compile, Form, Release, Reply
 
 from ..compiler.kernel import BUILTIN_KERNELS, Kernel
@@ -27,19 +27,38 @@ def obtain(
     """Calls `then` once, unless the tenant leaves first. The compilation goes on for others."""
     try:
         found = ask()
+        if isinstance(found, Compilation):
+            _await(tenant, ticket, found, then)
+            return
     except AclError as error:
         then(error)
-        return
-    if isinstance(found, Kernel):
-        then(found)
-        return
+    else:
+        then(_charged(tenant, found))
+
+
+def _await(tenant: Tenant, ticket: int, compilation: Compilation, then: Waiter) -> None:
+    budget, cache = tenant.kernel_budget, tenant.machine.kernels
+    if budget.compiling == COMPILES_PER_TENANT:
+        message = f"this process waits for {COMPILES_PER_TENANT} compilations, the most at once"
+        raise AclError(Code.RT_OVER_LIMIT, message)
+    charges = [budget.charge(compilation.size)]
 
     def finish(result: Kernel | AclError) -> None:
         del tenant.waits[ticket]
-        then(result)
+        charges.clear()
+        budget.compiling -= 1
+        then(_charged(tenant, result))
 
-    tenant.begin_wait(ticket, partial(found.waiters.remove, finish))
-    found.waiters.append(finish)
+    tenant.begin_wait(ticket, partial(cache.leave, compilation, finish))
+    budget.compiling += 1
+    cache.join(compilation, finish)
+
+
+def _charged(tenant: Tenant, result: Kernel | AclError) -> Kernel | AclError:
+    try:
+        return tenant.kernel_budget.charged_copy(result) if isinstance(result, Kernel) else result
+    except AclError as error:
+        return error
 
 
 def release_kernel(tenant: Tenant, request: Release) -> None:
@@ -48,17 +67,19 @@ def release_kernel(tenant: Tenant, request: Release) -> None:
 
 
 def _ask(tenant: Tenant, request: Compile) -> Kernel | Compilation:
-    if len(tenant.kernels) >= KERNELS_PER_TENANT:
+    if len(tenant.kernels) + tenant.kernel_budget.compiling >= KERNELS_PER_TENANT:
         message = f"executors hold {KERNELS_PER_TENANT} kernels (launch or destroy some)"
         raise AclError(Code.RT_OVER_LIMIT, message)
-    cache = tenant.machine.kernels
+    cache, uid = tenant.machine.kernels, tenant.user.uid
     if request.form == Form.PACKED:
-        return cache.operator(request.spec)
+        return cache.operator(uid, request.spec)
     if request.form == Form.JSON:
-        return cache.operator_from_json(request.spec)
+        return cache.operator_from_json(uid, request.spec)
+    if len(request.kernels) > FUSED_STEPS:
+        raise ViolationError(f"its outline names more than {FUSED_STEPS} kernels")
     if not tenant.kernels.keys() >= set(request.kernels):
         raise ViolationError("its outline names an unknown kernel")
-    return cache.fusion([tenant.kernels[each] for each in request.kernels], request.spec)
+    return cache.fusion(uid, [tenant.kernels[each] for each in request.kernels], request.spec)
 
 
 def _answer(tenant: Tenant, ticket: int, result: Kernel | AclError) -> None:

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from operator import itemgetter
 
 from npumux_protocol.codes import AclError, Code
+from npumux_protocol.limits import SCOPE_DEPTH
 
 Scope = bytes | None
 """A scope with no name keeps its commands out of any kernel."""
@@ -19,6 +20,8 @@ class Scopes:
         self._has_names = False
 
     def begin(self, scope: Scope, position: int) -> None:
+        if len(self._open) == SCOPE_DEPTH:
+            raise AclError(Code.INVALID_PARAM, f"at most {SCOPE_DEPTH} scopes can be open at once")
         self._open.append(scope)
         self._has_names |= scope is not None
         self._mark(position)

@@ -1,14 +1,14 @@
 """One attached process, and the life of each thing that it owns."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
 
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.enums import EventFlag
-from npumux_protocol.limits import WAITS_PER_TENANT
+from npumux_protocol.limits import DISCARDS_PER_TENANT, WAITS_PER_TENANT
 from npumux_protocol.messages import (
     ContextChanged,
     ContextOpened,
@@ -27,6 +27,7 @@ from .capture import Capture, Replay
 from .discards import Discards
 from .freeing import free_block
 from .handles import Context, Event, EventKind, Notify, NotifySignal, Signal, TenantStream
+from .kernel_budget import KernelBudget
 from .machine import Machine
 from .memory import Block, Holding
 from .presence import Presence
@@ -38,7 +39,10 @@ _DIED = Failure(Code.RT_STREAM_ABORT, "the process that was to record it has end
 
 
 class ViolationError(Exception):
-    """A request that no shim sends. It costs the tenant its connection."""
+    """A request that no shim sends, or one past a limit that has no answer to carry a refusal.
+
+    It costs the tenant its connection.
+    """
 
 
 @dataclass
@@ -49,7 +53,8 @@ class Options:
     has_model_directory: bool = False
     wait_timeout_ns: Nanoseconds = 0
     system: dict[int, int] = field(default_factory=dict)
-    scope_names: set[bytes] = field(default_factory=set)
+    scope_names: dict[bytes, bytes] = field(default_factory=dict)
+    """Each maps to itself, so that all marks share one copy."""
     core_limits: dict[tuple[int, int], int] = field(default_factory=dict)
 
 
@@ -78,10 +83,15 @@ class Tenant:
         self.notifies: dict[int, Notify] = {}
         self.replays: dict[int, Replay] = {}
         self.captured_commands = 0
+        self.queued = 0
+        """Commands over all streams, with large ones counted as several."""
+        self.kernel_budget = KernelBudget()
         self.kernels = dict(BUILTIN_KERNELS)
         self.kernel_ids = count(max(BUILTIN_KERNELS) + 1)
         self.waits: dict[int, Callable[[], None]] = {}
         """How to cancel each wait in progress, by its ticket."""
+        self.follows: set[int] = set()
+        """The tickets of those that the tenant may cancel."""
         self.init_count = 0
         self.is_leaving = False
         self.device_references: Counter[int] = Counter()
@@ -101,6 +111,11 @@ class Tenant:
         if ticket in self.waits or len(self.waits) == WAITS_PER_TENANT:
             raise ViolationError(f"it began more than {WAITS_PER_TENANT} waits, or one wait twice")
         self.waits[ticket] = cancel
+
+    def discard_block(self, block: Block, streams: Iterable[int]) -> None:
+        if self.discards.marks >= DISCARDS_PER_TENANT:
+            raise ViolationError(f"more than {DISCARDS_PER_TENANT} of its blocks wait to be freed")
+        self.discards.add(block, filter(None, map(self.streams.get, streams)))
 
     def open_context(self, device: int, handle: int) -> Context:
         if device not in self.presences:
@@ -193,7 +208,8 @@ class Tenant:
 
     def close_replay(self, replay: Replay) -> None:
         if self.replays.pop(replay.handle, None) is not None:
-            self.captured_commands -= len(replay.commands) + len(replay.meetings)
+            self.captured_commands -= replay.places
+            replay.close()
             if replay.capture is not None:
                 self.end_capture(replay.capture)
 
@@ -210,6 +226,8 @@ class Tenant:
             if len(set(signal.holders)) == 1:
                 self.machine.scheduler.abandon(signal.slot, _DIED)
         self.machine.scheduler.pool.dismiss(self.account)
+        # A notify that another tenant imported still points here.
+        self.kernels.clear()
         self.user.members.remove(self.account.hints)
 
     def _free_discarded(self, block: Block) -> None:

@@ -1,5 +1,6 @@
 """Streams that wait for a word of memory. Nothing announces a write, so the word is polled."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,7 +16,7 @@ from .memory import Block, Holding
 
 FIRST_PAUSE_NS = 50_000
 LONGEST_PAUSE_NS = 1_000_000
-"""For each wait in progress, so that all together cost a thousand reads a second."""
+"""For each wait of the tenant and each tenant that waits: a thousand reads a second in all."""
 
 _WORD = 1 << 64
 _TESTS: dict[int, Callable[[int, int], object]] = {
@@ -44,21 +45,30 @@ class ValueWaits:
         self._effects = effects
         self._tokens = count()
         self._waits: dict[int, ValueWait] = {}
+        self._counts: Counter[Holding] = Counter()
 
     def begin(self, wait: ValueWait, stream: Stream) -> None:
         token = next(self._tokens)
         self._waits[token] = wait
+        self._counts[wait.holding] += 1
         stream.do_next(Wait(wait.point, timeout_ns=wait.timeout_ns))
         self._read(token)
 
     def heard(self, token: int, word: int) -> None:
         wait, scheduler = self._waits[token], self._scheduler
         if not wait.point.waiters or _TESTS[wait.test](word, wait.value):
-            del self._waits[token]
+            self._end(token)
             scheduler.reach(wait.point)
         else:
             scheduler.alarms.set(scheduler.now + wait.pause_ns, partial(self._read, token))
-            wait.pause_ns = min(2 * wait.pause_ns, LONGEST_PAUSE_NS * len(self._waits))
+            longest = LONGEST_PAUSE_NS * len(self._counts) * self._counts[wait.holding]
+            wait.pause_ns = min(2 * wait.pause_ns, longest)
+
+    def _end(self, token: int) -> None:
+        holding = self._waits.pop(token).holding
+        self._counts[holding] -= 1
+        if not self._counts[holding]:
+            del self._counts[holding]
 
     def _read(self, token: int) -> None:
         wait = self._waits[token]
@@ -67,6 +77,6 @@ class ValueWaits:
             offset = wait.address - segment
             self._effects.append(ReadWord(token, wait.holding.tenant, segment, offset))
         else:
-            del self._waits[token]
+            self._end(token)
             loss = Failure(Code.RT_AICORE_EXCEPTION, "a value wait names memory that was freed")
             self._scheduler.abandon(wait.point, loss)

@@ -8,7 +8,7 @@ from npumux_protocol.messages import EventRecord, Follow, Unfollow
 
 from ..scheduler.stream import Failure, Point
 from .handles import TenantStream
-from .tenant import Tenant
+from .tenant import Tenant, ViolationError
 
 
 class HostWait:
@@ -25,7 +25,7 @@ class HostWait:
     ) -> None:
         self._tenant = tenant
         self._ticket = ticket
-        self._points = points
+        self._points = [point for point in points if point.reached_ns is None]
         self._then = then
         self._loss: Failure | None = None
         tenant.begin_wait(ticket, self._cancel)
@@ -47,6 +47,9 @@ class HostWait:
 
 def follow(tenant: Tenant, request: Follow) -> None:
     ticket, target = request
+    if ticket in tenant.waits:
+        raise ViolationError("it began one wait twice")
+    tenant.follows.add(ticket)
     try:
         if stream := tenant.streams.get(target):
             _follow_streams(tenant, ticket, (stream,))
@@ -59,12 +62,15 @@ def follow(tenant: Tenant, request: Follow) -> None:
         else:
             raise AclError(Code.RT_INVALID_HANDLE, "another thread has just destroyed it")
     except AclError as error:
+        tenant.follows.discard(ticket)
         tenant.tell(EventRecord(ticket, error.code, error.message, 0))
 
 
 def unfollow(tenant: Tenant, request: Unfollow) -> None:
-    if cancel := tenant.waits.pop(request.ticket, None):
-        cancel()
+    """A call cannot be withdrawn, since its late answer is what holds a flood back."""
+    if request.ticket in tenant.follows:
+        tenant.follows.remove(request.ticket)
+        tenant.waits.pop(request.ticket)()
 
 
 def _follow_streams(tenant: Tenant, ticket: int, streams: Sequence[TenantStream]) -> None:
@@ -90,4 +96,5 @@ def _event_reached(tenant: Tenant, ticket: int, point: Point, loss: Failure | No
 
 def _send_record(tenant: Tenant, ticket: int, failure: Failure | None) -> None:
     code, message, _ = failure or (0, "", 0)
+    tenant.follows.discard(ticket)
     tenant.tell(EventRecord(ticket, code, message, tenant.machine.scheduler.now))

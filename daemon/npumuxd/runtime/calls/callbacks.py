@@ -87,7 +87,7 @@ def take_internal_callback(caller: Caller) -> None:
 
 
 def _process(caller: Caller, channel: Channel, timeout_ms: int) -> None:
-    if timeout_ms == 0 or timeout_ms < _FOREVER:
+    if timeout_ms != _FOREVER and not 0 < timeout_ms < 1 << 31:
         message = f"the timeout is {timeout_ms}: give milliseconds from 1, or -1 for none"
         raise AclError(Code.INVALID_PARAM, message)
     queue = caller.tenant.callbacks.queues.get((channel, caller.thread))
@@ -113,12 +113,9 @@ def _take(caller: Caller, queue: CallbackQueue, timeout_ms: int) -> None:
         answer(AclError(Code.RT_REPORT_TIMEOUT, f"no callback came in {timeout_ms} ms"))
 
     answer = caller.defer(withdraw)
-    if queue.backlog:
-        take(queue.backlog.popleft())
-        return
-    queue.takers.append(take)
     if timeout_ms != _FOREVER:
         alarm = scheduler.alarms.set(scheduler.now + timeout_ms * SECOND // 1000, time_out)
+    caller.tenant.callbacks.offer(queue, take)
 
 
 def _instructions(callback: Callback) -> tuple[object, ...]:

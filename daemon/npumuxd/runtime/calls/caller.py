@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from npumux_protocol.codes import AclError, Code
-from npumux_protocol.limits import STREAM_CREDITS
+from npumux_protocol.limits import QUEUED_PER_TENANT, STREAM_CREDITS
 from npumux_protocol.messages import Reply, Values
 
 from ...scheduler.stream import Failure, Nanoseconds, Point
@@ -99,6 +99,9 @@ class Caller:
         stream = self.own_stream(handle)
         if failure := stream.context.failure:
             raise AclError(failure.code, failure.message)
+        if self.tenant.queued >= QUEUED_PER_TENANT:
+            message = f"this process has {QUEUED_PER_TENANT} commands queued (synchronise first)"
+            raise AclError(Code.RT_STREAM_TASK_FULL, message)
         return stream
 
     def event(self, handle: int) -> Event:

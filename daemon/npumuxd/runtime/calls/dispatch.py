@@ -30,6 +30,10 @@ def serves(*names: str) -> Callable[[Handler], Handler]:
     return register
 
 
+def parameter_types(function: int) -> list[Any]:
+    return _HANDLERS[function][1]
+
+
 def serve(tenant: Tenant, call: Call) -> None:
     handler, types = _HANDLERS.get(call.function, (None, []))
     if not handler or len(types) != len(call.arguments) or not all(map(_is, call.arguments, types)):

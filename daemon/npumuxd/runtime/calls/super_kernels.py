@@ -42,8 +42,7 @@ def _scope(caller: Caller, is_named: bool, name: bytes) -> bytes | None:
     names = caller.tenant.options.scope_names
     if name not in names and len(names) == SCOPE_NAMES:
         raise AclError(Code.INVALID_PARAM, f"a process has at most {SCOPE_NAMES} names of scopes")
-    names.add(name)
-    return name
+    return names.setdefault(name, name)
 
 
 @serves("aclskOptimize")
@@ -67,7 +66,7 @@ def optimize(caller: Caller, handle: int, syncs_all: bool, start: int) -> int:
         try:
             if isinstance(result, AclError):
                 raise result
-            _check_idle(replay)
+            _check_idle(complete(caller, handle))
         except AclError as error:
             caller.answer(error)
         else:
@@ -75,8 +74,9 @@ def optimize(caller: Caller, handle: int, syncs_all: bool, start: int) -> int:
             caller.answer(following)
 
     caller.is_deferred = True
-    ask = partial(caller.tenant.machine.kernels.fusion, [*outline.kernels], outline.encode())
-    obtain(caller.tenant, caller.ticket, ask, finish)
+    tenant, parts = caller.tenant, [*outline.kernels]
+    ask = partial(tenant.machine.kernels.fusion, tenant.user.uid, parts, outline.encode())
+    obtain(tenant, caller.ticket, ask, finish)
     return following
 
 
