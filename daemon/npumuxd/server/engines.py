@@ -173,7 +173,9 @@ class EngineProcess:
         if refusal := self._page[REFUSAL]:
             self.cause = f"the daemon's host refused the stream's engine: {os.strerror(refusal)}"
             log.error("the host refused an engine: %s", os.strerror(refusal))
-        self._report(EngineLost(self._engine, self._page[FINISHED], self.cause))
+        # The core may lease it anew before it hears this, so an earlier batch must not count.
+        finished = self._page[FINISHED] if self._has_batch else 0
+        self._report(EngineLost(self._engine, finished, self.cause))
         self._page.release()
         self._mapping.close()
 

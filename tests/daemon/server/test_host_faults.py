@@ -2,15 +2,21 @@
 
 import os
 import time
+from struct import pack
 
 import psutil
 import pytest
+from msgpack import packb
 
 import acl
-from npumuxd.server.engines import NUDGE_NS
-from npumuxd.server.segments import Shredder, sealed_memfd
+from npumuxd.compiler.kernel import Kernel, Recipe
+from npumuxd.effects import Compute, KillEngine, RunBatch
+from npumuxd.engine.settings import EngineSettings, Placement
+from npumuxd.server.engines import NUDGE_NS, Engines
+from npumuxd.server.poller import Poller
+from npumuxd.server.segments import Segments, Shredder, sealed_memfd
 from rig.faults import idle_descriptors, limited, stop, with_spare_descriptors
-from rig.processes import eventually, is_gone
+from rig.processes import Tenant, eventually, is_gone
 from rig.pyacl import (
     HOUR_US,
     add_up,
@@ -83,6 +89,32 @@ def test_an_engine_stopped_in_mid_command_is_continued(daemon):
     for _ in range(2):
         driven.engine.suspend()
         await_progress(driven.engine)
+
+
+def test_an_engine_that_dies_idle_claims_no_finished_command():
+    """The core may have leased it again by then, and would skip that many of the new batch."""
+
+    def program(_):
+        poller, news = Poller(), []
+        engines = Engines(poller, EngineSettings((Placement(),), 1 << 20, False), news.append)
+
+        def next_news():
+            while not news:
+                poller.poll(None, may_sleep=True)
+            return news.pop()
+
+        segments = Segments(Shredder())
+        segments.add(4096, 4096)
+        segments.open(4096)
+        fill = Compute(Kernel(1, "fill", Recipe("fill")), pack("Q", 4096), packb((8, 0, 1)))
+        engines.start(1, segments)
+        engines.apply(RunBatch(1, 0, [fill] * 3))
+        assert next_news().finished == 3
+        engines.apply(KillEngine(1))
+        assert next_news().finished == 0
+        engines.close()
+
+    Tenant(program).result()
 
 
 def test_a_stopped_fork_server_is_continued_for_the_next_engine(start_daemon):
