@@ -99,7 +99,7 @@ class Core:
                 self.peers[tenant].eviction = reason
             case e.StartEngine(engine, tenant):
                 self.engines[engine] = tenant
-            case e.RunBatch(engine, commands):
+            case e.RunBatch(engine=engine, commands=commands):
                 assert engine not in self.batches
                 self.batches[engine] = [
                     each._replace(kernel=_define(each.kernel)) for each in commands
