@@ -4,7 +4,10 @@ import logging
 import os
 import resource
 import sys
+from functools import partial
+from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -13,21 +16,17 @@ from npumux_protocol.limits import DEVICES_PER_DAEMON
 from npumux_protocol.settings import parse_floor
 from npumux_protocol.sizes import format_size, parse_size
 
-from . import host
-from .engine.settings import EngineSettings, Placement
-from .policy_names import find_policy
-from .runtime.machine import Config, DeviceConfig
-from .runtime.rules import Rules
-from .scheduler.device import Level
+from . import linux
+from .logs import start_logging
+from .options import DEFAULT_DEVICES, MOST_THREADS, DeviceOptions, Options
 from .scheduler.policies import POLICIES
-from .scheduler.policies.priority import Priority
 from .server.directory import Directory, StartError
 from .server.server import Server
 
 log = logging.getLogger(__name__)
 
 
-@click.command(context_settings={"show_default": True, "help_option_names": ["-h", "--help"]})
+@click.command(context_settings={"help_option_names": ["-h", "--help"]})
 @click.option(
     "--dir",
     "directory",
@@ -36,10 +35,16 @@ log = logging.getLogger(__name__)
     help="Where the sockets go.  [default: NPUMUX_DIR, else your own]",
 )
 @click.option(
+    "--config",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="A TOML file of devices, limits and rules. Flags override it, and SIGHUP reloads it.",
+)
+@click.option("--check", is_flag=True, help="Check the config and the flags, and leave.")
+@click.option(
     "--devices",
     type=click.IntRange(1, DEVICES_PER_DAEMON),
-    default=2,
-    help="How many devices.",
+    help=f"How many devices.  [default: {DEFAULT_DEVICES}]",
 )
 @click.option(
     "--memory",
@@ -49,15 +54,14 @@ log = logging.getLogger(__name__)
 )
 @click.option(
     "--threads",
-    type=click.IntRange(1, 256),
-    default=1,
-    help="CPU threads that compute for each device.",
+    type=click.IntRange(1, MOST_THREADS),
+    help=f"CPU threads that compute for each device.  [default: {DeviceOptions.threads}]",
 )
 @click.option(
     "--policy",
     metavar="NAME",
-    default=Priority.name,
-    help=f"How each device chooses among streams: {', '.join(POLICIES)}, or an installed one.",
+    help=f"How each device chooses among streams: {', '.join(POLICIES)}, or an installed one."
+    f"  [default: {DeviceOptions.policy}]",
 )
 @click.option(
     "--floor",
@@ -68,8 +72,8 @@ log = logging.getLogger(__name__)
 @click.option(
     "--preempt",
     type=click.IntRange(1, 3),
-    default=3,
-    help="Take a device back: 1, once commands in flight drain; 2, after a command; 3, midway.",
+    help="Take a device back: 1, once commands in flight drain; 2, after a command; 3, midway."
+    f"  [default: {DeviceOptions.preempt}]",
 )
 @click.option(
     "--max-processes",
@@ -85,44 +89,55 @@ log = logging.getLogger(__name__)
 )
 @click.version_option(package_name="npumux")
 def npumuxd(
-    directory: Path | None,
-    devices: int,
-    memory: int | None,
-    threads: int,
-    policy: str,
-    floor: float | None,
-    preempt: int,
-    max_processes: int | None,
-    idle_exit: int | None,
+    directory: Path | None, config: Path | None, check: bool, idle_exit: int | None, **flags: Any
 ) -> None:
     """Simulate Ascend NPUs and share them among processes. Runs until SIGTERM or SIGINT."""
-    logging.basicConfig(level=logging.INFO, format="npumuxd: %(message)s")
+    start_logging()
+    read = partial(_read_options, config and config.absolute(), flags)
     try:
-        make_policy = find_policy(policy, floor)
+        options = read()
+        summary = _summary(options)
     except ValueError as error:
-        raise click.BadParameter(str(error), param_hint="'--policy'") from None
-    memory = memory or host.default_device_bytes(devices)
-    engines = EngineSettings((Placement(threads),) * devices, host.pinned_bytes(), is_shared=False)
-    config = Config(
-        devices=(DeviceConfig(memory, make_policy, Level(preempt)),) * devices,
-        pinned_bytes=host.pinned_bytes(),
-        rules=Rules(os.geteuid()),
-        max_processes=max_processes,
-    )
+        raise _BadOptionsError(str(error)) from None
+    if check:
+        click.echo(f"{config or 'The command line'} is valid: {summary}")
+        return
+    if options.is_from_file:
+        linux.forbid_dumps()
     # Every segment and engine costs a descriptor.
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     os.umask(0o077)
     path = (directory or locations.named_directory() or locations.user_directory()).absolute()
     try:
-        server = Server(config, engines, Directory(path), idle_exit and idle_exit * 1_000_000_000)
+        server = Server(options, read, Directory(path), idle_exit and idle_exit * 1_000_000_000)
     except StartError as error:
         raise click.ClickException(str(error)) from None
-    log.info(
-        "serving %d x %s with %s each in %s (policy %s, preemption level %d)",
-        *(devices, config.chip, format_size(memory), path, policy, preempt),
-    )
+    log.info("serving in %s: %s", path, summary)
     server.serve()
+
+
+class _BadOptionsError(click.ClickException):
+    exit_code = 2
+
+
+def _read_options(config: Path | None, flags: dict[str, Any]) -> Options:
+    if config is None:
+        return Options().with_flags(**flags)
+    from .config_file import read_config  # It is slow to import, and private daemons need none.
+
+    return read_config(config).with_flags(**flags)
+
+
+def _summary(options: Options) -> str:
+    kinds = (
+        f"{options.chip.name} with {format_size(device.memory_bytes)} each "
+        f"(policy {chosen.policy}, preemption level {chosen.preempt})"
+        for chosen, device in zip(options.devices, options.config().devices, strict=True)
+    )
+    devices = ", ".join(f"{len([*alike])} x {kind}" for kind, alike in groupby(kinds))
+    rules = len(options.rules.by_user) + len(options.rules.by_group)
+    return devices + f", rules for users and groups: {rules}" * bool(rules)
 
 
 def main() -> None:

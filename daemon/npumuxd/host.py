@@ -5,7 +5,6 @@ from pathlib import Path
 
 import psutil
 
-CHIP_MEMORY_BYTES = 32 << 30
 _GRAIN_BYTES = 64 << 20
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -19,11 +18,7 @@ def memory_bytes() -> int:
     return min(limits)
 
 
-def default_device_bytes(devices: int) -> int:
-    """The devices share half of the host's memory, and none has more than the real chip."""
+def device_share_bytes(devices: int) -> int:
+    """The devices share half of the host's memory."""
     share = memory_bytes() // 2 // devices
-    return min(CHIP_MEMORY_BYTES, share - share % _GRAIN_BYTES or share)
-
-
-def pinned_bytes() -> int:
-    return memory_bytes() // 4
+    return share - share % _GRAIN_BYTES or share

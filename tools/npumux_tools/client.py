@@ -54,6 +54,8 @@ class Client:
     def ask(self, question: Message, *fds: int) -> Message:
         try:
             socket.send_fds(self._socket, [CODEC.encode(question)], fds)
+        except BrokenPipeError:
+            pass  # Its last words say why.
         except OSError as error:
             raise NoDaemonError(self.directory, error.strerror or str(error)) from None
         return self._read()

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -34,7 +35,7 @@ def private_daemon(flags: Sequence[str] = ()) -> Iterator[Path]:
                 client.hold()
             yield directory
         finally:
-            process.terminate()
+            process.send_signal(signal.SIGINT)
             try:
                 process.wait(_STOP_SECONDS)
             except subprocess.TimeoutExpired:

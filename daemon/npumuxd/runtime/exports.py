@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from hashlib import sha256
 from itertools import count
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.limits import IMPORTERS_PER_EXPORT
@@ -13,11 +13,17 @@ KEY_BYTES = 64
 T = TypeVar("T", bound="Export")
 
 
+class Importer(NamedTuple):
+    pid: int
+    uid: int
+
+
 @dataclass(eq=False, kw_only=True)
 class Export:
     key: bytes = b""
+    uid: int = 0
     pids: set[int] | None = field(default=None)
-    """The processes that may import it. None admits whoever has the key."""
+    """The processes that may import it. None admits those of its user that have the key."""
 
     def admit(self, pids: tuple[int, ...]) -> None:
         if not pids:
@@ -35,23 +41,30 @@ class Exports:
         self._serials = count()
         self._by_key: dict[bytes, Export] = {}
 
-    def publish(self, export: Export, pids: set[int] | None) -> bytes:
+    def publish(self, export: Export, uid: int, pids: set[int] | None) -> bytes:
         """No key can be guessed from the others without the seed."""
         if not export.key:
             export.key = sha256(b"%d:%b" % (next(self._serials), self._seed)).hexdigest().encode()
-            export.pids = pids
+            export.uid, export.pids = uid, pids
             self._by_key[export.key] = export
         return export.key
 
     def withdraw(self, export: Export) -> None:
         self._by_key.pop(export.key, None)
 
-    def claim(self, kind: type[T], key: bytes, pid: int) -> T:
+    def claim(self, kind: type[T], key: bytes, importer: Importer) -> T:
         export = self._by_key.get(key)
         if type(export) is not kind:
             raise AclError(
                 Code.RT_PARAM_INVALID,
                 "nothing of this kind is exported under the key (has its exporter let go of it?)",
+            )
+        pid, uid = importer
+        # Every process outside the daemon's namespace has pid 0.
+        if uid != export.uid and (export.pids is None or not pid):
+            raise AclError(
+                Code.RT_NO_PERMISSION,
+                "the key is another user's, who must put this process on an allow-list",
             )
         if export.pids is not None and pid not in export.pids:
             raise AclError(

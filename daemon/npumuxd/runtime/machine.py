@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
 
-from npumux_protocol.chip import NAME
+from npumux_protocol.chip import DEFAULT_CHIP, Chip
 from npumux_protocol.messages import HOST
 
 from ..effects import Effect
@@ -31,7 +31,7 @@ class DeviceConfig:
 class Config:
     devices: tuple[DeviceConfig, ...]
     pinned_bytes: int
-    chip: str = NAME
+    chip: Chip = DEFAULT_CHIP
     max_processes: int | None = None
     """On one device."""
     max_tenants: int | None = None
@@ -46,7 +46,7 @@ class Machine:
         for device, each in zip(self.scheduler.devices, config.devices, strict=True):
             self.scheduler.adopt(device, each.policy(), each.level)
         capacities = dict(enumerate(each.memory_bytes for each in config.devices))
-        self.memory = Memory({**capacities, HOST: config.pinned_bytes}, self.effects)
+        self.memory = Memory({**capacities, HOST: config.pinned_bytes}, self.effects, key_seed)
         self.processes: Counter[int] = Counter()
         """The tenants that have a context on each device."""
         self.exports = Exports(key_seed)

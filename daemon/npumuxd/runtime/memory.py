@@ -9,6 +9,7 @@ from __future__ import annotations
 from bisect import bisect_right, insort
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from hashlib import sha256
 
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.limits import DEVICE_ADDRESS_BASE
@@ -21,6 +22,10 @@ from .heap import SLAB_BYTES, SMALL_BYTES, Extent, Heap, Segment
 BLOCK_ALIGNMENT = 64
 PAGE_BYTES = 4096
 ADDRESS_GRAIN = 1 << 21
+ADDRESS_END = 1 << 63
+
+SEGMENTS_PER_USER = 32_768
+"""Each costs the daemon a descriptor."""
 
 Place = int
 """A device, or `HOST` for pinned memory."""
@@ -41,24 +46,25 @@ class Block:
 
 
 class Memory:
-    """The machine's side: what each place holds, and the addresses given out so far."""
+    """The machine's side: what each place holds."""
 
-    def __init__(self, capacities: dict[Place, int], effects: list[Effect]) -> None:
+    def __init__(
+        self, capacities: dict[Place, int], effects: list[Effect], seed: bytes = b""
+    ) -> None:
         self.capacities = capacities
         self.reserved: Counter[Place] = Counter()
         self.used: Counter[Place] = Counter()
         self.holdings: list[Holding] = []
         self.effects = effects
-        self._next_address = DEVICE_ADDRESS_BASE
+        self._seed = seed
 
     def room(self, place: Place) -> int:
         return self.capacities[place] - self.reserved[place]
 
-    def new_addresses(self, size: int) -> int:
-        """Addresses are never used twice, and a gap follows each run."""
-        address = self._next_address
-        self._next_address += round_up(size, ADDRESS_GRAIN) + ADDRESS_GRAIN
-        return address
+    def first_address(self, tenant: TenantId) -> int:
+        """At random, so that an address of another tenant, or of an earlier daemon, is refused."""
+        draw = int.from_bytes(sha256(b"addresses %d:%b" % (tenant, self._seed)).digest())
+        return DEVICE_ADDRESS_BASE + draw % (ADDRESS_END // 2 // ADDRESS_GRAIN) * ADDRESS_GRAIN
 
 
 @dataclass(eq=False)
@@ -67,7 +73,12 @@ class Allowance:
 
     limit: int | None = None
     reserved: int = 0
+    segments: int = 0
     holdings: list[Holding] = field(default_factory=list)
+
+    @property
+    def room(self) -> int:
+        return ADDRESS_END if self.limit is None else self.limit - self.reserved
 
 
 class Holding:
@@ -89,6 +100,7 @@ class Holding:
         self._memory = memory
         self._starts: list[int] = []
         self._reserved = 0
+        self._next_address = memory.first_address(tenant)
         self._heaps: defaultdict[Place, Heap] = defaultdict(Heap)
         self._segments: defaultdict[Place, set[Segment]] = defaultdict(set)
         memory.holdings.append(self)
@@ -105,7 +117,7 @@ class Holding:
 
     def borrow(self, lender: Holding, source: Block, start: int, size: int) -> Block:
         """Give part of another's block addresses of its own here. It stays on their account."""
-        lent, window = source.extent.segment, Segment(self._memory.new_addresses(size), size)
+        lent, window = source.extent.segment, Segment(self._new_addresses(size), size)
         source.holds += 1
         lent.loans += 1
         self._memory.effects.append(
@@ -158,9 +170,12 @@ class Holding:
         """What is free and what there is in all, as this tenant should see it."""
         total = self._memory.capacities[place]
         free = total - self._memory.used[place]
-        if self.quota is None:
-            return free, total
-        return min(free, self.quota - self.used.total()), min(total, self.quota)
+        if self.quota is not None:
+            free, total = min(free, self.quota - self.used.total()), min(total, self.quota)
+        if (limit := self._allowance.limit) is not None:
+            used = sum(each.used.total() for each in self._allowance.holdings)
+            free, total = min(free, limit - used), min(total, limit)
+        return max(free, 0), total
 
     def vacate(self, place: Place) -> None:
         self._heaps.pop(place, None)
@@ -177,11 +192,25 @@ class Holding:
             self._count(place, -self.used[place])
             self.vacate(place)
         self._memory.holdings.remove(self)
+        self._allowance.holdings.remove(self)
 
     def reclaim(self, place: Place) -> None:
         if place in self._heaps:
             for segment in self._heaps[place].take_idle_segments():
                 self._drop_segment(place, segment)
+
+    def _reclaim_all(self) -> None:
+        for place in list(self._heaps):
+            self.reclaim(place)
+
+    def _new_addresses(self, size: int) -> int:
+        """Addresses are never used twice, and a gap follows each run."""
+        address = self._next_address
+        if address + size >= ADDRESS_END:
+            message = "this process has used up its device addresses (finalize and init again)"
+            raise AclError(Code.RT_MEMORY_ALLOCATION, message)
+        self._next_address += round_up(size, ADDRESS_GRAIN) + ADDRESS_GRAIN
+        return address
 
     def _open(self, block: Block, mappable: int) -> Block:
         self.blocks[block.address] = block
@@ -194,8 +223,13 @@ class Holding:
         least = round_up(size, PAGE_BYTES)
         wanted = SLAB_BYTES if size <= SMALL_BYTES else least
         if self._room(place) < wanted:
-            for own_place in list(self._heaps):
-                self.reclaim(own_place)
+            self._reclaim_all()
+        if self._allowance.room < wanted or self._allowance.segments >= SEGMENTS_PER_USER:
+            for holding in self._allowance.holdings:
+                holding._reclaim_all()
+        if self._allowance.segments >= SEGMENTS_PER_USER:
+            message = f"this user holds {SEGMENTS_PER_USER} large blocks (use fewer, larger ones)"
+            raise AclError(Code.RT_MEMORY_ALLOCATION, message)
         if self._memory.room(place) < wanted:
             for holding in self._memory.holdings:
                 holding.reclaim(place)
@@ -203,7 +237,7 @@ class Holding:
         if room < least:
             raise AclError(Code.RT_MEMORY_ALLOCATION, self._shortage(place, size))
         size = min(wanted, room - room % PAGE_BYTES)
-        segment = Segment(self._memory.new_addresses(size), size)
+        segment = Segment(self._new_addresses(size), size)
         self._segments[place].add(segment)
         self._reserve(place, size)
         self._memory.effects.append(AddSegment(self.tenant, segment.address, size))
@@ -217,12 +251,15 @@ class Holding:
         self._tell(SegmentClosed(segment.address))
 
     def _room(self, place: Place) -> int:
-        room = self._memory.room(place)
-        return room if self.quota is None else min(room, self.quota - self._reserved)
+        room = min(self._memory.room(place), self._allowance.room)
+        return max(0, room if self.quota is None else min(room, self.quota - self._reserved))
 
     def _shortage(self, place: Place, size: int) -> str:
         room = self._room(place)
-        if self.quota is not None and room < self._memory.room(place):
+        if self._allowance.limit is not None and self._allowance.room <= room:
+            whole = f"this user's {format_size(self._allowance.limit)}"
+            advice = "the daemon's rule for them caps memory over all of their tenants"
+        elif self.quota is not None and room < self._memory.room(place):
             whole = f"this tenant's {format_size(self.quota)}"
             advice = "raise it with npumux run --memory"
         elif place == HOST:
@@ -239,6 +276,8 @@ class Holding:
 
     def _reserve(self, place: Place, change: int) -> None:
         self._reserved += change
+        self._allowance.reserved += change
+        self._allowance.segments += 1 if change > 0 else -1
         self._memory.reserved[place] += change
 
     def _tell(self, notice: BlockOpened | BlockClosed | SegmentClosed) -> None:

@@ -12,30 +12,71 @@ from ..effects import Evict, TenantId
 from ..scheduler.device import Level
 from ..scheduler.policies.policy import Policy
 from .machine import Machine
+from .rules import Identity
 from .tenant import Tenant
 
 PolicyFinder = Callable[[str, float | None], Callable[[], Policy]]
 
 
 def obey(
-    order: Order, machine: Machine, tenants: dict[TenantId, Tenant], find_policy: PolicyFinder
+    order: Order,
+    asker: Identity,
+    machine: Machine,
+    tenants: dict[TenantId, Tenant],
+    find_policy: PolicyFinder,
 ) -> None:
     """All of it takes effect, or none."""
-    values = decode_environment(order.values)
+    values, is_admin = decode_environment(order.values), machine.config.rules.is_admin(asker)
     try:
         if order.verb == "policy":
+            if values and not is_admin:
+                raise _forbidden("only an administrator can change a device's policy")
             _set_policy(machine, values, find_policy)
-        else:
-            _manage(order, _find(order, tenants), values, tenants)
+            return
+        tenant, changes = (
+            _find(order, tenants, None if is_admin else asker.uid),
+            _read_hints(values),
+        )
+        touched = {"is_suspended"} if order.verb in ("suspend", "resume") else changes.keys()
+        if not is_admin:
+            if touched & tenant.account.fixed:
+                raise _forbidden(f"an administrator has decided that for tenant {tenant.id}")
+            tenant.user.check_hints(changes, replaced=tenant.account.hints)
+        _manage(order, tenant, changes, tenants)
+        if order.verb == "resume":
+            tenant.account.fixed -= touched
+        elif asker.uid != tenant.user.uid:
+            tenant.account.fixed |= touched
     except ValueError as error:
         raise AclError(Code.INVALID_PARAM, str(error)) from None
 
 
+def enforce_rule(tenant: Tenant, tenants: dict[TenantId, Tenant]) -> None:
+    """Its user's rule has changed. What it holds, it keeps, unless that is a forbidden device."""
+    user, scheduler = tenant.user, tenant.machine.scheduler
+    if not all(map(user.rule.allows, tenant.presences)):
+        _evict(tenant, tenants, "its user's new rule forbids a device that it uses")
+        return
+    for device in tenant.presences:
+        scheduler.devices[device].charge(scheduler.now)
+    for hints in {tenant.account.hints, *(each.hints for each in tenant.streams.values())}:
+        user.lower(hints)
+    scheduler.reconsider(tenant.streams.values())
+
+
+def _forbidden(message: str) -> AclError:
+    return AclError(Code.RT_NO_PERMISSION, message)
+
+
+def _evict(tenant: Tenant, tenants: dict[TenantId, Tenant], reason: str) -> None:
+    tenants.pop(tenant.id).close()
+    tenant.machine.effects.append(Evict(tenant.id, reason))
+
+
 def _manage(
-    order: Order, tenant: Tenant, values: Mapping[str, str], tenants: dict[TenantId, Tenant]
+    order: Order, tenant: Tenant, changes: Mapping[str, Any], tenants: dict[TenantId, Tenant]
 ) -> None:
     scheduler, streams = tenant.machine.scheduler, list(tenant.streams.values())
-    changes = _read_hints(values)
     for device in tenant.presences:
         scheduler.devices[device].charge(scheduler.now)
     match order.verb:
@@ -48,8 +89,7 @@ def _manage(
         case "suspend" | "resume":
             tenant.account.is_suspended = order.verb == "suspend"
         case "evict":
-            tenants.pop(tenant.id).close()
-            tenant.machine.effects.append(Evict(tenant.id, "an operator asked for that"))
+            _evict(tenant, tenants, "an operator asked for that")
             return
         case _:
             raise ValueError(f"there is no order {order.verb!r:.80}")
@@ -62,7 +102,8 @@ def _read_hints(values: Mapping[str, str]) -> dict[str, Any]:
     return {HINTS[name].field: HINTS[name].parse(text) for name, text in values.items()}
 
 
-def _find(order: Order, tenants: Mapping[TenantId, Tenant]) -> Tenant:
+def _find(order: Order, tenants: Mapping[TenantId, Tenant], uid: int | None) -> Tenant:
+    """Among that user's, if one is given."""
     if order.stream:
         found = [each for each in tenants.values() if order.stream in each.streams]
     else:
@@ -70,6 +111,9 @@ def _find(order: Order, tenants: Mapping[TenantId, Tenant]) -> Tenant:
         found = found or [each for each in tenants.values() if each.name == order.tenant]
     if not found:
         raise ValueError(f"there is no tenant {order.tenant!r:.300} (npumux ps lists them)")
+    found = [each for each in found if uid in (None, each.user.uid)]
+    if not found:
+        raise _forbidden("that tenant is another user's, and only an administrator can control it")
     if len(found) > 1:
         ids = ", ".join(str(each.id) for each in found[:20])
         raise ValueError(f"{len(found)} tenants are named {order.tenant!r}: give an id ({ids})")

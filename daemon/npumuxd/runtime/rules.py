@@ -32,6 +32,9 @@ class Rule:
     max_devices: int | None = None
     max_tenants: int | None = None
 
+    def allows(self, device: int) -> bool:
+        return self.devices is None or device in self.devices
+
     def visible(self, wanted: str | None, devices: int) -> list[int]:
         """The user's devices are numbered from 0, as a container's are."""
         allowed = range(devices) if self.devices is None else self.devices

@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
-from weakref import WeakValueDictionary
 
 from npumux_protocol import messages
+from npumux_protocol.codes import AclError, Code
 from npumux_protocol.messages import (
     HOST,
     CacheStatus,
     DeviceMemory,
     DeviceStatus,
+    Inventory,
     Message,
     TenantStatus,
 )
@@ -21,7 +22,7 @@ from npumux_protocol.wire import MalformedError
 from ..compiler.jobs import Outcome
 from ..effects import Effect, EngineId, Evict, TenantId
 from ..scheduler.stream import Nanoseconds
-from ..scheduler.tracer import Tracer
+from ..scheduler.tracer import Feed, Tracer
 from . import calls, commands, event_commands, freeing, kernels, orders, waits
 from .machine import Config, Machine
 from .rules import Identity, Rule
@@ -95,7 +96,8 @@ class Runtime:
     def __init__(self, config: Config, first_handle: int, key_seed: bytes = b"") -> None:
         self._machine = Machine(config, first_handle, key_seed)
         self._tenants: dict[TenantId, Tenant] = {}
-        self._users: WeakValueDictionary[int, User] = WeakValueDictionary()
+        self._users: dict[int, User] = {}
+        self._tracer = Tracer()
 
     @property
     def deadline(self) -> Nanoseconds | None:
@@ -127,17 +129,57 @@ class Runtime:
         self._machine.effects.clear()
         return effects
 
-    def obey(self, order: messages.Order, find_policy: orders.PolicyFinder) -> None:
+    @property
+    def tenant_count(self) -> int:
+        return len(self._tenants)
+
+    def inventory(self, asker: Identity, wanted: str | None) -> Inventory:
+        config = self._machine.config
+        return Inventory(
+            config.chip.name, len(self._rule(asker).visible(wanted, len(config.devices)))
+        )
+
+    def check_newcomer(self, identity: Identity, settings: Settings) -> None:
+        """As of the latest step. Raises `AclError` with the reason why it may not attach."""
+        most = self._machine.config.max_tenants
+        if most is not None and len(self._tenants) >= most:
+            message = f"the daemon has {most} tenants, the most that limits.tenants allows"
+            raise AclError(Code.RT_OVER_LIMIT, message)
+        self._user(identity).check_newcomer(settings)
+
+    def obey(
+        self, order: messages.Order, asker: Identity, find_policy: orders.PolicyFinder
+    ) -> None:
         """As of the latest step. The next one carries it out. Raises `AclError` with the cause."""
-        orders.obey(order, self._machine, self._tenants, find_policy)
+        orders.obey(order, asker, self._machine, self._tenants, find_policy)
 
-    def begin_trace(self) -> Tracer:
-        tracer = Tracer(self._machine.scheduler.now)
-        self._machine.scheduler.trace(tracer)
-        return tracer
+    def reconfigure(self, config: Config, changed_devices: Iterable[int]) -> None:
+        """For the same devices. The next step carries it out."""
+        machine, scheduler = self._machine, self._machine.scheduler
+        machine.config = config
+        machine.memory.capacities[HOST] = config.pinned_bytes
+        for number in changed_devices:
+            wanted = config.devices[number]
+            scheduler.adopt(scheduler.devices[number], wanted.policy(), wanted.level)
+        changed = [each for each in self._users.values() if each.rule != self._rule(each.identity)]
+        for user in changed:
+            user.follow(user.identity, self._rule(user.identity))
+        for tenant in [each for each in self._tenants.values() if each.user in changed]:
+            orders.enforce_rule(tenant, self._tenants)
 
-    def end_trace(self) -> None:
-        self._machine.scheduler.trace(None)
+    def begin_trace(self, asker: Identity) -> Feed:
+        """Only an administrator sees the tenants of other users."""
+        scheduler, rules = self._machine.scheduler, self._machine.config.rules
+        feed = Feed(scheduler.now, uid=None if rules.is_admin(asker) else asker.uid)
+        if not self._tracer.feeds:
+            scheduler.trace(self._tracer)
+        self._tracer.feeds.append(feed)
+        return feed
+
+    def end_trace(self, feed: Feed) -> None:
+        if feed in self._tracer.feeds:
+            self._machine.scheduler.trace(self._tracer if len(self._tracer.feeds) > 1 else None)
+            self._tracer.feeds.remove(feed)
 
     def cache_status(self) -> CacheStatus:
         return self._machine.kernels.status()
@@ -151,7 +193,7 @@ class Runtime:
             rows.append(
                 DeviceStatus(
                     id=index,
-                    chip=config.chip,
+                    chip=config.chip.name,
                     policy=device.policy.name,
                     preempt=device.level.value,
                     memory_used=memory.used[index],
@@ -163,9 +205,12 @@ class Runtime:
         rows.extend(map(_status_of, self._tenants.values()))
         return rows
 
+    def _rule(self, identity: Identity) -> Rule:
+        return self._machine.config.rules.find(identity) or Rule(max_tenants=0)
+
     def _user(self, identity: Identity) -> User:
         """Should a user's processes differ in their groups, the latest decides the rule."""
-        rule = self._machine.config.rules.find(identity) or Rule()
+        rule = self._rule(identity)
         user = self._users.setdefault(identity.uid, User(identity, rule))
         user.follow(identity, rule)
         return user

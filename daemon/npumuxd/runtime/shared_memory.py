@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.limits import EXPORTS_PER_TENANT
 
-from .exports import Export, Exports
+from .exports import Export, Exports, Importer
 from .memory import Block, Holding
 
 
@@ -38,12 +38,14 @@ class SharedMemory:
         self._exports: dict[bytes, MemoryExport] = {}
         self._imports: dict[bytes, Import] = {}
 
-    def export(self, block: Block, address: int, size: int, pids: set[int] | None) -> bytes:
+    def export(
+        self, block: Block, address: int, size: int, uid: int, pids: set[int] | None
+    ) -> bytes:
         if len(self._exports) == EXPORTS_PER_TENANT:
             message = f"{EXPORTS_PER_TENANT} keys are exported (close some with aclrtIpcMemClose)"
             raise AclError(Code.RT_OVER_LIMIT, message)
         export = MemoryExport(self._holding, block, address, size)
-        key = self._directory.publish(export, pids)
+        key = self._directory.publish(export, uid, pids)
         self._exports[key] = export
         return key
 
@@ -52,8 +54,8 @@ class SharedMemory:
             raise AclError(Code.RT_PARAM_INVALID, "this process has no memory under the key")
         return self._exports[key]
 
-    def claim(self, key: bytes, pid: int, device: int) -> Block:
-        export = self._directory.claim(MemoryExport, key, pid)
+    def claim(self, key: bytes, importer: Importer, device: int) -> Block:
+        export = self._directory.claim(MemoryExport, key, importer)
         if not export.is_live:
             raise AclError(Code.RT_PARAM_INVALID, "the exporter has freed this memory")
         if key not in self._imports:

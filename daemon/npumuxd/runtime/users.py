@@ -1,7 +1,9 @@
 """What one user's tenants have between them, held against the user's rule."""
 
 from collections import Counter
+from collections.abc import Mapping
 from math import inf
+from typing import Any
 
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.settings import Settings
@@ -15,7 +17,7 @@ _ROUNDING = 1e-9
 
 
 class User:
-    """It lasts for as long as it has tenants, or memory that it has lent."""
+    """It outlasts its tenants, so that starting afresh wins back no turns and no lent memory."""
 
     def __init__(self, identity: Identity, rule: Rule) -> None:
         self.uid = identity.uid
@@ -37,7 +39,9 @@ class User:
         self._team.weight = rule.max_weight or 1
 
     def hints_for(self, asked: Settings) -> Hints:
-        return Hints(asked.priority, asked.weight, asked.cap, asked.deadline_ns, self.team)
+        """The default priority, 0, gives way to a rule that allows less."""
+        priority = asked.priority or min(0, self.rule.max_priority)
+        return Hints(priority, asked.weight, asked.cap, asked.deadline_ns, self.team)
 
     def check_newcomer(self, asked: Settings) -> None:
         rule, quota = self.rule, asked.quota_bytes
@@ -49,24 +53,26 @@ class User:
             raise self._refusal(
                 f"asked for {format_size(quota)}", "memory", format_size(rule.memory_bytes)
             )
-        self.check_hints(self.hints_for(asked), others=self.members)
+        defaults = Hints()
+        hints = vars(self.hints_for(asked)).items()
+        self.check_hints({name: each for name, each in hints if each != getattr(defaults, name)})
 
-    def check_hints(self, hints: Hints, others: set[Hints]) -> None:
-        rule, weight = self.rule, hints.weight
-        if hints.priority > rule.max_priority:
-            raise self._refusal(
-                f"asked for priority {hints.priority}", "max_priority", rule.max_priority
-            )
-        if rule.max_weight not in (None, inf):
-            weight += sum(each.weight for each in others)
+    def check_hints(self, asked: Mapping[str, Any], replaced: Hints | None = None) -> None:
+        """`asked` has some of the fields of `Hints`."""
+        rule = self.rule
+        if (priority := asked.get("priority", -inf)) > rule.max_priority:
+            raise self._refusal(f"asked for priority {priority}", "max_priority", rule.max_priority)
+        weight = asked.get("weight", 0)
+        if weight and rule.max_weight not in (None, inf):
+            weight += sum(each.weight for each in self.members if each is not replaced)
         if weight > self._team.weight + _ROUNDING:
-            asked = f"asked for a weight of {weight:g} in all"
-            raise self._refusal(asked, "max_weight", f"{self._team.weight:g}")
-        least = rule.min_deadline_ns
-        if hints.deadline_ns is not None and (least is None or hints.deadline_ns < least):
-            asked = f"asked for a deadline of {hints.deadline_ns / 1e6:g} ms"
+            fact = f"asked for a weight of {weight:g} in all"
+            raise self._refusal(fact, "max_weight", f"{self._team.weight:g}")
+        deadline, least = asked.get("deadline_ns"), rule.min_deadline_ns
+        if deadline is not None and (least is None or deadline < least):
+            allowed = "none" if least is None else f"{least / 1e6:g} ms"
             raise self._refusal(
-                asked, "min_deadline", "none" if least is None else f"{least / 1e6:g} ms"
+                f"asked for a deadline of {deadline / 1e6:g} ms", "min_deadline", allowed
             )
 
     def lower(self, hints: Hints) -> None:
@@ -78,6 +84,10 @@ class User:
             hints.deadline_ns = None if least is None else max(hints.deadline_ns, least)
 
     def arrive_on(self, device: int) -> None:
+        if not self.rule.allows(device):
+            raise self._refusal(
+                f"asked for device {device}", "devices", list(self.rule.devices or ())
+            )
         in_use, most = +self.presences, self.rule.max_devices
         if most is not None and device not in in_use and len(in_use) >= most:
             raise self._refusal(f"{len(in_use)} devices in use already", "max_devices", most)

@@ -56,6 +56,8 @@ class Account:
     name: str = ""
     uid: int = 0
     is_suspended: bool = False
+    fixed: set[str] = field(default_factory=set)
+    """The fields, here and in its hints, that an administrator set and its user cannot."""
     device_ns: Nanoseconds = 0
     preemptions: int = 0
     misses: int = 0

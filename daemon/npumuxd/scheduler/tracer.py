@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import count, islice
 
 from npumux_protocol.limits import TRACE_SPANS
@@ -14,12 +15,21 @@ from .stream import Nanoseconds, Point, Stream
 _PIECES_KEPT = 4096
 
 
+@dataclass(eq=False)
+class Feed:
+    """The spans that wait for one reader."""
+
+    start: Nanoseconds
+    room: int = TRACE_SPANS
+    uid: int | None = None
+    """The one user whose tenants it is for."""
+    spans: deque[Span] = field(default_factory=deque)
+    dropped: int = 0
+
+
 class Tracer:
-    def __init__(self, start: Nanoseconds, room: int = TRACE_SPANS) -> None:
-        self.spans: deque[Span] = deque()
-        self.dropped = 0
-        self._start = start
-        self._room = room
+    def __init__(self, *feeds: Feed) -> None:
+        self.feeds = list(feeds)
         self._held: dict[Stream, list[tuple[Nanoseconds, Nanoseconds]]] = {}
         """When each flight has had the device."""
         self._links = count(1)
@@ -81,8 +91,11 @@ class Tracer:
         end: Nanoseconds,
         link: int = 0,
     ) -> None:
-        if len(self.spans) >= self._room:
-            self.dropped += 1
-        elif end >= self._start:
-            where = stream.account.id, stream.account.name, stream.device, stream.number
-            self.spans.append(Span(kind.value, *where, name, max(start, self._start), end, link))
+        where = stream.account.id, stream.account.name, stream.device, stream.number
+        for feed in self.feeds:
+            if feed.uid not in (None, stream.account.uid):
+                continue
+            if len(feed.spans) >= feed.room:
+                feed.dropped += 1
+            elif end >= feed.start:
+                feed.spans.append(Span(kind.value, *where, name, max(start, feed.start), end, link))

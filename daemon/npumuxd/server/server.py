@@ -7,30 +7,11 @@ import secrets
 import signal
 import socket
 from collections import defaultdict
+from collections.abc import Callable
 from time import monotonic_ns
 
-from npumux_protocol.codes import AclError, Code
-from npumux_protocol.messages import (
-    Attach,
-    Granted,
-    Hold,
-    Inspect,
-    Inventory,
-    Message,
-    Notice,
-    OpenSegment,
-    Order,
-    Refused,
-    Survey,
-    Trace,
-)
-from npumux_protocol.settings import (
-    VISIBLE_DEVICES,
-    decode_environment,
-    read_settings,
-    visible_devices,
-)
-from npumux_protocol.wire import MalformedError
+from npumux_protocol.codes import Code
+from npumux_protocol.messages import Notice, Refused
 
 from ..effects import (
     AddSegment,
@@ -46,17 +27,16 @@ from ..effects import (
     Tell,
     TenantId,
 )
-from ..engine.settings import EngineSettings
-from ..policy_names import find_policy
-from ..runtime.machine import Config
-from ..runtime.runtime import Input, Runtime, TenantLeft, WordRead
+from ..options import Options
+from ..runtime.runtime import Input, Runtime, TenantAttached, TenantLeft, WordRead
 from .compiler import Compiler
-from .control import Client, Listener
+from .control import Listener
 from .directory import Directory
 from .engines import Engines
 from .poller import Poller
+from .questions import Questions
 from .sessions import Sessions
-from .tracing import Tracing
+from .supervisor import Supervisor
 
 log = logging.getLogger(__name__)
 
@@ -64,31 +44,35 @@ log = logging.getLogger(__name__)
 class Server:
     def __init__(
         self,
-        config: Config,
-        engines: EngineSettings,
+        options: Options,
+        reread: Callable[[], Options],
         directory: Directory,
         idle_exit_ns: int | None,
     ) -> None:
-        self._config = config
+        """`reread` raises `ValueError` with the cause."""
+        self._options = options
+        self._reread = reread
         self._directory = directory
         self._idle_exit_ns = idle_exit_ns
         self._exit_at: int | None = None
-        self._holds = 0
-        self._is_stopping = False
+        self._is_draining = self._is_stopping = self._has_bad_config = False
         self._inputs: list[Input] = []
         # Handles start at random, so that those of an earlier daemon are refused.
         first_handle = (1 << 44) + (secrets.randbits(30) << 12)
-        self._runtime = Runtime(config, first_handle, key_seed=secrets.token_bytes())
-        self._tracing = Tracing(self._runtime)
+        self._runtime = Runtime(options.config(), first_handle, key_seed=secrets.token_bytes())
         self._poller = Poller()
+        self._supervisor = Supervisor(self._poller, self._describe)
         self._watch_signals()
-        self._engines = Engines(self._poller, engines, self._inputs.append)
-        self._compiler = Compiler(self._poller, engines, self._inputs.append)
+        self._engines = Engines(self._poller, options.engine_settings(), self._inputs.append)
+        self._compiler = Compiler(self._poller, options.engine_settings(), self._inputs.append)
         self._sessions = Sessions(self._poller, directory, self._inputs.append)
-        self._listener = Listener(self._poller, directory, self._answer)
+        self._questions = Questions(self._runtime, self._sessions, self._step)
+        self._listener = Listener(self._poller, directory, self._questions.answer)
+        self._listener.follow(options.rules, options.limits.connections)
 
     def serve(self) -> None:
         gc.freeze()
+        self._supervisor.ready()
         try:
             while not self._is_stopping:
                 self._turn()
@@ -121,6 +105,10 @@ class Server:
         for each in inputs:
             if type(each) is TenantLeft:
                 del self._sessions.segments[each.tenant]
+                self._supervisor.status_changed()
+                self._is_stopping |= self._is_draining and not self._runtime.tenant_count
+            elif type(each) is TenantAttached:
+                self._supervisor.status_changed()
 
     def _apply(self, effects: list[Effect]) -> None:
         sessions = self._sessions
@@ -154,69 +142,82 @@ class Server:
         for tenant, messages in notices.items():
             sessions.tell(tenant, messages)
 
-    def _answer(self, client: Client, question: Message, fd: int | None) -> None:
-        match question:
-            case Survey():
-                wanted = decode_environment(question.environment).get(VISIBLE_DEVICES)
-                visible = visible_devices(wanted, len(self._config.devices))
-                client.answer(Inventory(self._config.chip, len(visible)))
-            case Attach() if fd is not None:
-                self._attach(client, question, fd)
-            case OpenSegment():
-                self._sessions.open_segment(client, question)
-            case Hold() if fd is not None:
-                self._hold(fd)
-                client.answer(Granted())
-            case Inspect():
-                self._step()
-                for row in (self._runtime.cache_status(), *self._runtime.status(), Granted()):
-                    client.answer(row)
-            case Order():
-                self._step()
-                self._runtime.obey(question, find_policy)
-                client.answer(Granted())
-                self._step()
-            case Trace():
-                self._step()
-                client.answer(self._tracing.answer(client, question))
-            case _:
-                raise MalformedError(
-                    f"{type(question).__name__} is not a question, or lacks a pidfd"
-                )
-
-    def _attach(self, client: Client, request: Attach, pidfd: int) -> None:
-        if client.on_close is not None:
-            raise MalformedError("it attached twice, or while it traces")
-        environment = decode_environment(request.environment)
-        try:
-            settings = read_settings(environment, request.program.decode(errors="replace"))
-        except ValueError as error:
-            raise AclError(Code.INVALID_PARAM, str(error)) from None
-        self._sessions.attach(client, settings, pidfd)
-
-    def _hold(self, pidfd: int) -> None:
-        def release() -> None:
-            self._poller.forget(watched)
-            os.close(watched)
-            self._holds -= 1
-
-        watched = self._poller.watch_process(pidfd, release)
-        self._holds += 1
-
     def _idle_deadline(self) -> int | None:
-        if self._idle_exit_ns is None or self._holds or self._listener.clients:
+        if self._idle_exit_ns is None or self._listener.is_needed:
             self._exit_at = None
         elif self._exit_at is None:
             self._exit_at = monotonic_ns() + self._idle_exit_ns
         return self._exit_at
 
-    def _watch_signals(self) -> None:
-        def stop(*_: object) -> None:
-            self._is_stopping = True
+    def _describe(self) -> str:
+        state = "draining" if self._is_draining else "serving"
+        status = (
+            f"{state}; tenants: {self._runtime.tenant_count}, devices: {len(self._options.devices)}"
+        )
+        return status + "; the last reload failed (see the log)" * self._has_bad_config
 
-        # A handler alone would not wake the loop: Python resumes an interrupted poll.
+    def _reload(self) -> None:
+        if self._is_draining:
+            return
+        self._supervisor.reloading()
+        try:
+            wanted = self._reread()
+            options = wanted.while_running(self._options)
+            config = options.config()
+        except ValueError as error:
+            self._has_bad_config = True
+            log.error("the config was not reloaded, and the old one stays: %s", error)
+        else:
+            changed = [
+                number
+                for number, device in enumerate(options.devices)
+                if device != self._options.devices[number]
+            ]
+            self._options, self._has_bad_config = options, False
+            self._listener.follow(options.rules, options.limits.connections)
+            self._step()
+            self._runtime.reconfigure(config, changed)
+            self._step()
+            log.info("reloaded the config")
+            if options != wanted:
+                log.warning(
+                    "a change of count, chip, memory, threads, cpus or scratch needs a restart"
+                )
+        self._supervisor.ready()
+
+    def _drain(self) -> None:
+        """Go on serving those who are here, for a while. Asked twice, stop at once."""
+        tenants, drain_ns = self._runtime.tenant_count, self._options.limits.drain
+        if self._is_draining or not tenants:
+            self._stop()
+            return
+        self._is_draining = True
+        self._questions.refusal = f"the daemon in {self._directory.path} is stopping"
+        self._supervisor.stopping()
+        self._poller.call_later(drain_ns, self._stop)
+        log.info("stopping once its tenants (%d) have left, or in %g s", tenants, drain_ns / 1e9)
+
+    def _stop(self) -> None:
+        self._is_stopping = True
+        self._supervisor.stopping()
+
+    def _watch_signals(self) -> None:
+        # With nothing to reload, a hang-up means what it says: the terminal has gone.
+        hangs_up = os.isatty(2) and not self._options.is_from_file
+        actions: dict[int, Callable[[], None]] = {
+            signal.SIGHUP: self._stop if hangs_up else self._reload,
+            signal.SIGTERM: self._drain,
+            signal.SIGINT: self._stop,
+        }
+
+        def act() -> None:
+            for number in self._wakers[1].recv(64):
+                if number in actions:
+                    actions[number]()
+
+        # Python writes each signal's number here, so the loop acts on it between two steps.
         self._wakers = socket.socketpair(type=socket.SOCK_STREAM | socket.SOCK_NONBLOCK)
         signal.set_wakeup_fd(self._wakers[0].fileno())
-        self._poller.watch(self._wakers[1].fileno(), stop)
-        signal.signal(signal.SIGTERM, stop)
-        signal.signal(signal.SIGINT, stop)
+        self._poller.watch(self._wakers[1].fileno(), act)
+        for number in actions:
+            signal.signal(number, lambda *_: None)

@@ -1,12 +1,12 @@
 from npumux_protocol.messages import SpanKind
-from npumuxd.scheduler.tracer import Tracer
+from npumuxd.scheduler.tracer import Feed, Tracer
 from rig.story import MS, Story
 
 
 def traced(story, **options):
-    tracer = Tracer(story.now, **options)
-    story.scheduler.trace(tracer)
-    return tracer
+    feed = Feed(story.now, **options)
+    story.scheduler.trace(Tracer(feed))
+    return feed
 
 
 def slices(tracer, stream, kind):

@@ -2,22 +2,20 @@
 
 import csv
 import re
-import tomllib
 from decimal import Decimal
 from itertools import dropwhile
 from pathlib import Path
 
 import click
-from pydantic import ValidationError
 
 from npumux_protocol.durations import DAY_NS, parse_duration
+from npumuxd.toml_files import read_text, read_toml
 
 from ..text import printable
 from .spec import Arrivals, Workload
 
 WORKLOAD_BYTES = 4 << 20
 CSV_BYTES = 64 << 20
-_MISTAKES_SHOWN = 10
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 _NUMBER = re.compile(
     r"[-+]?(\d{1,20}\.?\d{0,30}|\.\d{1,30})(e[-+]?\d{1,2})?", re.IGNORECASE | re.ASCII
@@ -33,39 +31,19 @@ class WorkloadError(click.ClickException):
 
 def read_workload(path: Path) -> Workload:
     try:
-        return Workload.model_validate(tomllib.loads(_text(path, WORKLOAD_BYTES)))
-    except ValidationError as error:
-        lines = []
-        for mistake in error.errors()[:_MISTAKES_SHOWN]:
-            key = "".join(
-                f"[{each}]" if isinstance(each, int) else f".{each}" for each in mistake["loc"]
-            )
-            cause = (
-                mistake["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-            )
-            cause = _PLAINER.get(cause, cause)
-            lines.append(": ".join(filter(None, [str(path), key.lstrip("."), cause])))
-        raise WorkloadError("\n".join(lines)) from None
-    except (ValueError, RecursionError) as error:
-        raise WorkloadError(f"{path}: it is not TOML: {error}") from None
-
-
-_PLAINER = {
-    "Field required": "it is missing",
-    "it should be greater than or equal to 1000": "it should be 1us or more (1000000/s or less)",
-    "it should be 1": "this npumux reads version 1",
-}
+        return read_toml(path, Workload, WORKLOAD_BYTES)
+    except ValueError as error:
+        raise WorkloadError(str(error)) from None
 
 
 def read_times(arrivals: Arrivals, folder: Path) -> list[int]:
     """In nanoseconds, and in order."""
     path = folder / str(arrivals.csv)
-    lines = [
-        *dropwhile(
-            lambda line: not line[1].strip(" \t,;"),
-            enumerate(_text(path, CSV_BYTES).splitlines(), 1),
-        )
-    ]
+    try:
+        text = read_text(path, CSV_BYTES)
+    except ValueError as error:
+        raise WorkloadError(str(error)) from None
+    lines = [*dropwhile(lambda line: not line[1].strip(" \t,;"), enumerate(text.splitlines(), 1))]
     try:
         return sorted(_times(lines, arrivals))
     except (ValueError, csv.Error) as error:
@@ -116,16 +94,3 @@ def _time(cell: str, unit: int, separator: str) -> int:
     if not 0 <= time <= DAY_NS:
         raise ValueError(f"{cell!r} is not within a day (times count from the tenant's start)")
     return time
-
-
-def _text(path: Path, most: int) -> str:
-    try:
-        if path.exists() and not path.is_file():
-            raise WorkloadError(f"{path}: it is not a plain file")
-        if path.stat().st_size > most:
-            raise WorkloadError(f"{path}: it is larger than {most >> 20} MiB")
-        return path.read_text("utf-8-sig")
-    except OSError as error:
-        raise WorkloadError(f"{path}: {error.strerror}") from None
-    except ValueError as error:
-        raise WorkloadError(f"{path}: it is not UTF-8 text (save it as that): {error}") from None

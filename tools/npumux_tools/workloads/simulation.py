@@ -8,7 +8,7 @@ from npumuxd.policy_names import find_policy
 from npumuxd.scheduler.device import Level
 from npumuxd.scheduler.scheduler import Scheduler
 from npumuxd.scheduler.stream import Account, Delay, Hints, Stream, Wait
-from npumuxd.scheduler.tracer import Tracer
+from npumuxd.scheduler.tracer import Feed, Tracer
 
 from ..usage import Usage
 from .arrivals import Member, Requests
@@ -31,8 +31,8 @@ def simulate(workload: Workload, members: list[Member], is_traced: bool, progres
         world = _World(workload, own)
         world.run_until(workload.warmup)
         before = [tenant.usage() for tenant in world.tenants]
-        tracer = Tracer(workload.warmup, TRACE_SPANS // len(by_device))
-        world.scheduler.trace(tracer if is_traced else None)
+        feed = Feed(workload.warmup, TRACE_SPANS // len(by_device))
+        world.scheduler.trace(Tracer(feed) if is_traced else None)
         for part in range(1, _SLICES + 1):
             world.run_until(
                 workload.warmup + (workload.duration - workload.warmup) * part // _SLICES
@@ -42,10 +42,10 @@ def simulate(workload: Workload, members: list[Member], is_traced: bool, progres
         run.check_policy(world.scheduler.devices[0].policy.name)
         for (_, member), tenant, earlier in zip(own, world.tenants, before, strict=True):
             run.outcomes[member.tenant.name].add(tenant.usage() - earlier, tenant.requests.close())
-        for span in tracer.spans:
+        for span in feed.spans:
             link = span.link and span.link * workload.devices.count + device
             run.spans.append(span._replace(device=device, link=link))
-        run.dropped_spans += tracer.dropped
+        run.dropped_spans += feed.dropped
     return run
 
 

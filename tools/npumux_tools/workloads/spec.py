@@ -2,28 +2,19 @@
 
 import re
 import shlex
-from collections.abc import Callable
-from difflib import get_close_matches
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from npumux_protocol import settings
 from npumux_protocol.durations import parse_duration
 from npumux_protocol.limits import DEVICES_PER_DAEMON
-from npumux_protocol.sizes import parse_size
 from npumuxd.policy_names import find_policy
-
-T = TypeVar("T")
+from npumuxd.toml_files import Duration, Priority, Size, Table, typed
 
 MOST_TENANTS = 10_000
 MOST_COMMANDS_A_REQUEST = 4000
 """One request always fits in a stream."""
-
-
-def _typed(parse: Callable[[str], T]) -> BeforeValidator:
-    """Reads a value as the command line would."""
-    return BeforeValidator(lambda value: parse(str(value)))
 
 
 def _mean_gap(text: str) -> int:
@@ -40,11 +31,8 @@ def _operand(text: str) -> tuple[str, tuple[int, ...]]:
     return match[1], tuple(map(int, re.findall(r"\d+", match[2] or "")))
 
 
-Duration = Annotated[int, _typed(parse_duration)]
-Gap = Annotated[int, Field(ge=1000), _typed(parse_duration)]
-Percent = Annotated[float, _typed(settings.parse_percent)]
-Priority = Annotated[int, _typed(settings.parse_priority)]
-Size = Annotated[int, _typed(parse_size)]
+Gap = Annotated[int, Field(ge=1000), typed(parse_duration)]
+Percent = Annotated[float, typed(settings.parse_percent)]
 Words = Annotated[
     list[str],
     Field(min_length=1),
@@ -52,43 +40,14 @@ Words = Annotated[
 ]
 
 
-class Table(BaseModel):
-    model_config = ConfigDict(frozen=True, strict=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            raise ValueError(f"it must be a table, with keys among {', '.join(cls.model_fields)}")
-        table = {}
-        for typed, value in given.items():
-            key = typed.lower().replace("-", "_")
-            if key not in cls.model_fields:
-                alike = get_close_matches(key, cls.model_fields, 1)
-                hint = (
-                    f"did you mean {alike[0]}?"
-                    if alike
-                    else f"it has {', '.join(cls.model_fields)}"
-                )
-                raise ValueError(f"there is no key {typed!r:.80} ({hint})")
-            if key in table:
-                raise ValueError(f"{key} is given twice")
-            table[key] = value
-        return table
-
-    def _check(self, needed: str, *keys: str) -> None:
-        if getattr(self, needed) is None and (given := sorted(self.model_fields_set & {*keys})):
-            raise ValueError(f"{given[0]} goes only with {needed}")
-
-
 class Arrivals(Table):
     every: Gap | None = None
-    poisson: Annotated[int, Field(ge=1000), _typed(_mean_gap)] | None = None
+    poisson: Annotated[int, Field(ge=1000), typed(_mean_gap)] | None = None
     clients: Annotated[int, Field(ge=1, le=10_000)] | None = None
     think: Duration = 0
     csv: str | None = None
     column: str | None = None
-    unit: Annotated[Literal["us", "ms", "s"], _typed(str.lower)] = "s"
+    unit: Annotated[Literal["us", "ms", "s"], typed(str.lower)] = "s"
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
@@ -102,7 +61,7 @@ class Arrivals(Table):
 class Step(Table):
     duration: Gap | None = None
     operator: str | None = None
-    inputs: list[Annotated[tuple[str, tuple[int, ...]], _typed(_operand)]] = Field(
+    inputs: list[Annotated[tuple[str, tuple[int, ...]], typed(_operand)]] = Field(
         default_factory=list
     )
     attributes: dict[str, Any] = Field(default_factory=dict)
@@ -131,9 +90,9 @@ class Tenant(Table):
     count: Annotated[int, Field(ge=1, le=MOST_TENANTS)] = 1
     device: Annotated[int, Field(ge=0)] | None = None
     priority: Priority = 0
-    weight: Annotated[float, _typed(settings.parse_weight)] = 1.0
-    cap: Annotated[float | None, _typed(settings.parse_cap)] = None
-    deadline: Annotated[int | None, _typed(settings.parse_deadline)] = None
+    weight: Annotated[float, typed(settings.parse_weight)] = 1.0
+    cap: Annotated[float | None, typed(settings.parse_cap)] = None
+    deadline: Annotated[int | None, typed(settings.parse_deadline)] = None
     memory: Size | None = None
     start: Duration = 0
     arrivals: Arrivals = Field(default_factory=lambda: Arrivals.model_validate({"clients": 1}))
@@ -172,8 +131,8 @@ class Tenant(Table):
 
 class Devices(Table):
     count: Annotated[int, Field(ge=1, le=DEVICES_PER_DAEMON)] = 1
-    policy: Annotated[str, _typed(lambda text: text.strip().lower())] = "priority"
-    floor: Annotated[float | None, _typed(settings.parse_floor)] = None
+    policy: Annotated[str, typed(lambda text: text.strip().lower())] = "priority"
+    floor: Annotated[float | None, typed(settings.parse_floor)] = None
     preempt: Annotated[int, Field(ge=1, le=3)] = 3
     memory: Size | None = None
 

@@ -12,18 +12,16 @@ from .dispatch import serves
 _PACKAGES = range(8)
 _CANN_ATTRIBUTES = {0: 1, 1: 1, 2: 0}
 """Infinity and NaN, yes; bfloat16, yes; compiling operators by default, no."""
-_CAPABILITIES = {0: chip.CUBE_CORES, 1: chip.VECTOR_CORES, 2: chip.L2_BYTES}
 _FEATURES = (1, 21)
 _DEVICE_ATTRIBUTES = {
     101: chip.CUBE_CORES,
     102: chip.CUBE_CORES,
     201: chip.VECTOR_CORES,
     204: chip.VECTOR_BUFFER_BYTES,
-    302: chip.L2_BYTES,
     501: 0,
     601: chip.ARCHITECTURE,
 }
-_TOTAL_MEMORY, _PHYSICAL_ID = 301, 402
+_TOTAL_MEMORY, _L2_SIZE, _PHYSICAL_ID = 301, 302, 402
 _SAMPLE_NS = SECOND // 20
 _UNKNOWN = -1
 
@@ -67,9 +65,11 @@ def get_cann_attribute(_: Caller, attribute: int) -> int:
 @serves("aclGetDeviceCapability")
 def get_capability(caller: Caller, device_id: int, kind: int) -> int:
     caller.device(device_id)
-    if kind not in _CAPABILITIES:
+    l2_bytes = caller.tenant.machine.config.chip.l2_bytes
+    values = {0: chip.CUBE_CORES, 1: chip.VECTOR_CORES, 2: l2_bytes}
+    if kind not in values:
         raise AclError(Code.INVALID_PARAM, f"{kind} is not an aclDeviceInfo")
-    return _CAPABILITIES[kind]
+    return values[kind]
 
 
 @serves("aclrtGetDeviceCapability")
@@ -84,7 +84,8 @@ def has_feature(caller: Caller, device_id: int, feature: int) -> int:
 def get_device_info(caller: Caller, device_id: int, attribute: int) -> int:
     device = caller.device(device_id)
     _, total = caller.tenant.holding.available(device)
-    values = {**_DEVICE_ATTRIBUTES, _TOTAL_MEMORY: total, _PHYSICAL_ID: device}
+    l2_bytes = caller.tenant.machine.config.chip.l2_bytes
+    values = {**_DEVICE_ATTRIBUTES, _TOTAL_MEMORY: total, _L2_SIZE: l2_bytes, _PHYSICAL_ID: device}
     if attribute not in values:
         raise unsupported(f"aclrtDevAttr {attribute}")
     return values[attribute]

@@ -4,7 +4,7 @@ from npumux_protocol.codes import AclError, Code
 from npumux_protocol.enums import EventFlag
 from npumux_protocol.messages import HOST
 
-from ..exports import KEY_BYTES
+from ..exports import KEY_BYTES, Importer
 from ..handles import EventKind, NotifySignal, Signal
 from ..memory import PAGE_BYTES
 from .caller import Caller, invalid
@@ -28,7 +28,7 @@ def export_memory(caller: Caller, address: int, size: int, room: int, flags: int
         raise invalid(f"these {size} bytes are not within a block that came from aclrtMalloc")
     if (address - block.address) % PAGE_BYTES:
         raise invalid(f"the range must begin a multiple of {PAGE_BYTES} bytes into its block")
-    return caller.tenant.shared_memory.export(block, address, size, pids)
+    return caller.tenant.shared_memory.export(block, address, size, caller.tenant.user.uid, pids)
 
 
 @serves("aclrtIpcMemSetImportPid")
@@ -39,7 +39,7 @@ def admit_to_memory(caller: Caller, key: bytes, pids: tuple[int, ...]) -> None:
 @serves("aclrtIpcMemImportByKey")
 def import_memory(caller: Caller, key: bytes, flags: int) -> int:
     enables_peer = _is_set(flags, _MEMORY_FLAG)
-    block = caller.tenant.shared_memory.claim(key, caller.tenant.pid, caller.context.device)
+    block = caller.tenant.shared_memory.claim(key, _importer(caller), caller.context.device)
     if enables_peer:
         caller.presence.peers.add(block.place)
     return block.address
@@ -55,20 +55,20 @@ def export_event(caller: Caller, handle: int) -> bytes:
     event = caller.event(handle)
     if event.flags != EventFlag.IPC:
         raise invalid("the event was not created with ACL_EVENT_IPC")
-    return caller.tenant.machine.exports.publish(event.signal, None)
+    return caller.tenant.machine.exports.publish(event.signal, caller.tenant.user.uid, None)
 
 
 @serves("aclrtIpcOpenEventHandle")
 def import_event(caller: Caller, key: bytes) -> int:
     tenant, device = caller.tenant, caller.context.device
-    signal = tenant.machine.exports.claim(Signal, key, tenant.pid)
+    signal = tenant.machine.exports.claim(Signal, key, _importer(caller))
     return tenant.open_event(device, signal, EventKind.EXTENDED, EventFlag.IPC).handle
 
 
 @serves("aclrtNotifyGetExportKey")
 def export_notify(caller: Caller, handle: int, room: int, flags: int) -> bytes:
     signal, pids = caller.notify(handle).signal, _allow_list(room, flags, _NOTIFY_FLAG)
-    return caller.tenant.machine.exports.publish(signal, pids)
+    return caller.tenant.machine.exports.publish(signal, caller.tenant.user.uid, pids)
 
 
 @serves("aclrtNotifySetImportPid")
@@ -85,12 +85,16 @@ def admit_to_notify(caller: Caller, handle: int, pids: tuple[int, ...]) -> None:
 def import_notify(caller: Caller, key: bytes, flags: int) -> int:
     tenant, device = caller.tenant, caller.context.device
     enables_peer = _is_set(flags, _NOTIFY_FLAG)
-    signal = tenant.machine.exports.claim(NotifySignal, key, tenant.pid)
+    signal = tenant.machine.exports.claim(NotifySignal, key, _importer(caller))
     notify = tenant.open_notify(device, signal)
     signal.slot.loss = None  # There is a process to record it again.
     if enables_peer:
         caller.presence.peers.add(signal.device)
     return notify.handle
+
+
+def _importer(caller: Caller) -> Importer:
+    return Importer(caller.tenant.pid, caller.tenant.user.uid)
 
 
 def _allow_list(room: int, flags: int, open_to_all: int) -> set[int] | None:

@@ -41,7 +41,7 @@ class FairQueue(Generic[T]):
         self._standings: WeakKeyDictionary[T, _Standing[T]] = WeakKeyDictionary()
         self._members: dict[T, _Standing[T]] = {}
         self._order: list[_Standing[T]] = []
-        self._total_weight = 0.0
+        self.total_weight = 0.0
         self._clock = 0
         """The service of the least served member. It never goes back."""
 
@@ -63,7 +63,7 @@ class FairQueue(Generic[T]):
             self._reprice(standing, weight)
         standing.member = member
         self._members[member] = standing
-        self._total_weight += weight
+        self.total_weight += weight
         one_slice = self._service_in(SLICE_NS)
         credit = min(max(standing.owed, one_slice), 2 * one_slice)
         standing.served = max(standing.served, self._clock - credit)
@@ -73,11 +73,11 @@ class FairQueue(Generic[T]):
         standing = self._members.pop(member)
         standing.member = None
         self._order.remove(standing)
-        self._total_weight -= standing.weight
+        self.total_weight -= standing.weight
         if self._order:
             standing.owed = self._order[0].served - standing.served
         else:
-            standing.owed = self._total_weight = 0
+            standing.owed = self.total_weight = 0
 
     def weigh(self, member: T, weight: float) -> None:
         if weight != self._members[member].weight:
@@ -99,7 +99,7 @@ class FairQueue(Generic[T]):
         return -((ahead - self._service_in(lead)) // standing.price)
 
     def _service_in(self, duration: Nanoseconds) -> int:
-        return duration * round(_UNIT_PRICE * len(self._members) / self._total_weight)
+        return duration * round(_UNIT_PRICE * len(self._members) / self.total_weight)
 
     def _reprice(self, standing: _Standing[T], weight: float) -> None:
         """It stays as far ahead in device time."""

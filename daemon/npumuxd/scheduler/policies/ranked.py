@@ -74,7 +74,7 @@ class Ranked(Policy):
         turns = self._turns.get(rank)
         if turns is None:
             turns = self._turns[rank] = Turns()
-        if not turns.members:
+        if not turns:
             self._emptied.pop(rank, None)
             insort(self._ranks, rank)
         turns.join(stream, payer, weight)
@@ -83,7 +83,7 @@ class Ranked(Policy):
     def _dequeue(self, stream: Stream) -> None:
         rank = self._places.pop(stream).rank
         self._turns[rank].leave(stream)
-        if not self._turns[rank].members:
+        if not self._turns[rank]:
             self._ranks.remove(rank)
             # It remembers who is owed time, but some policies never use a rank again.
             self._emptied[rank] = None

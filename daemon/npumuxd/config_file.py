@@ -1,0 +1,186 @@
+"""What the daemon's config file may hold."""
+
+import grp
+import os
+import pwd
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from npumux_protocol import settings
+from npumux_protocol.chip import CHIPS, DEFAULT_CHIP
+from npumux_protocol.durations import parse_duration
+from npumux_protocol.limits import DEVICES_PER_DAEMON
+
+from .options import DEFAULT_DEVICES, MOST_THREADS, DeviceOptions, Limits, Options
+from .policy_names import find_policy
+from .runtime.rules import Rule, Rules
+from .toml_files import Duration, Priority, Size, Table, read_toml, typed
+
+CONFIG_BYTES = 4 << 20
+MOST_TENANTS = 16_384
+TENANTS_PER_USER = 64
+LONGEST_DRAIN_NS = 60_000_000_000
+"""Less than the 90 seconds after which systemd kills a service that is stopping."""
+
+
+def _numbers(given: Any) -> tuple[int, ...]:
+    """`[0, 2, 3]` and `"0,2-3"` are the same."""
+    text = ",".join(map(str, given)) if isinstance(given, list) else str(given)
+    numbers: set[int] = set()
+    for part in text.split(","):
+        match = re.fullmatch(r"\s*([0-9]{1,4})\s*(?:-\s*([0-9]{1,4})\s*)?", part)
+        if match is None or int(match[1]) > int(match[2] or match[1]):
+            raise ValueError(f'{given!r:.80} is not a list of numbers like [0, 2, 3] or "0,2-3"')
+        numbers.update(range(int(match[1]), int(match[2] or match[1]) + 1))
+    return tuple(sorted(numbers))
+
+
+def _cpus(given: Any) -> tuple[int, ...]:
+    cpus, usable = _numbers(given), os.sched_getaffinity(0)
+    if missing := set(cpus) - usable:
+        raise ValueError(
+            f"CPU {min(missing)} is not among those that can be used: {sorted(usable)}"
+        )
+    return cpus
+
+
+def _chip(text: str) -> str:
+    for name in CHIPS:
+        if name.lower() == text.strip().lower():
+            return name
+    raise ValueError(f"{text!r:.80} is not simulated (there are {', '.join(CHIPS)})")
+
+
+def _id_of(kind: str, look_up: Callable[[str], Any]) -> BeforeValidator:
+    def read(text: str) -> int:
+        try:
+            return int(text) if re.fullmatch("[0-9]{1,10}", text) else int(look_up(text.strip())[2])
+        except KeyError:
+            raise ValueError(f"this machine has no {kind} {text!r:.80}") from None
+
+    return typed(read)
+
+
+def _drain(text: str) -> int:
+    if (drain := parse_duration(text)) > LONGEST_DRAIN_NS:
+        raise ValueError(f"it should be {LONGEST_DRAIN_NS // 10**9}s or less")
+    return drain
+
+
+Count = Annotated[int, Field(ge=1, le=MOST_TENANTS)]
+DeviceCount = Annotated[int, Field(ge=1, le=DEVICES_PER_DAEMON)]
+
+
+class Devices(Table):
+    count: DeviceCount | None = None
+    chip: Annotated[str, typed(_chip)] | None = None
+    memory: Size | None = None
+    threads: Annotated[int, Field(ge=1, le=MOST_THREADS)] = DeviceOptions.threads
+    cpus: Annotated[tuple[int, ...], BeforeValidator(_cpus)] = ()
+    policy: Annotated[str, typed(lambda text: text.strip().lower())] = DeviceOptions.policy
+    floor: Annotated[float | None, typed(settings.parse_floor)] = None
+    preempt: Annotated[int, Field(ge=1, le=3)] = DeviceOptions.preempt
+
+    @model_validator(mode="after")
+    def _has_a_policy(self) -> Self:
+        find_policy(self.policy, self.floor)
+        return self
+
+    def options(self) -> list[DeviceOptions]:
+        return [DeviceOptions(**self.model_dump(exclude={"count", "chip"}))] * (self.count or 1)
+
+
+class LimitsTable(Table):
+    tenants: Count = Limits.tenants
+    processes_per_device: Count | None = None
+    connections: Count = Limits.connections
+    pinned: Size | None = None
+    scratch: Size | None = None
+    drain: Annotated[int, typed(_drain)] = Limits.drain
+
+
+class Users(Table):
+    name: Annotated[int, _id_of("user", pwd.getpwnam)] | None = None
+    group: Annotated[int, _id_of("group", grp.getgrnam)] | None = None
+    admin: bool = False
+    max_priority: Priority = 0
+    max_weight: Annotated[float, typed(settings.parse_weight)] | None = None
+    min_deadline: Duration | None = None
+    memory: Size | None = None
+    devices: Annotated[tuple[int, ...], BeforeValidator(_numbers)] | None = None
+    max_devices: DeviceCount | None = None
+    max_tenants: Count = TENANTS_PER_USER
+
+    @model_validator(mode="after")
+    def _is_for_somebody(self) -> Self:
+        if (self.name is None) == (self.group is None):
+            raise ValueError("it needs a name or a group, and not both")
+        return self
+
+    def rule(self) -> Rule:
+        return Rule(
+            is_admin=self.admin,
+            max_priority=self.max_priority,
+            max_weight=self.max_weight,
+            min_deadline_ns=self.min_deadline,
+            memory_bytes=self.memory,
+            devices=self.devices,
+            max_devices=self.max_devices,
+            max_tenants=self.max_tenants,
+        )
+
+
+def _device_tables(given: Any) -> Any:
+    """One `[devices]` table is for two devices, unless it has a count."""
+    if not isinstance(given, dict):
+        return given
+    return [given if "count" in map(str.lower, given) else {"count": DEFAULT_DEVICES, **given}]
+
+
+def _user_tables(given: Any) -> Any:
+    if isinstance(given, dict):
+        raise ValueError("each rule begins with [[users]], in double brackets")
+    return given
+
+
+class File(Table):
+    version: Literal[1] = 1
+    devices: Annotated[list[Devices], Field(min_length=1), BeforeValidator(_device_tables)] = Field(
+        default={}, validate_default=True
+    )
+    limits: LimitsTable = Field(default={}, validate_default=True)
+    users: Annotated[list[Users], BeforeValidator(_user_tables)] = Field(default=[])
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if (count := sum(each.count or 1 for each in self.devices)) > DEVICES_PER_DAEMON:
+            raise ValueError(f"there are {count} devices, and the most is {DEVICES_PER_DAEMON}")
+        if len({each.chip for each in self.devices} - {None}) > 1:
+            raise ValueError("the devices name different chips, and a machine has one kind")
+        seen: dict[tuple[int | None, int | None], int] = {}
+        for index, each in enumerate(self.users):
+            if (first := seen.setdefault((each.name, each.group), index)) != index:
+                raise ValueError(
+                    f"users[{first}] and users[{index}] are for the same user or group"
+                )
+        return self
+
+
+def read_config(path: Path) -> Options:
+    """Raises `ValueError`, with a line for each mistake."""
+    file = read_toml(path, File, CONFIG_BYTES)
+    return Options(
+        devices=tuple(device for each in file.devices for device in each.options()),
+        chip=next((CHIPS[each.chip] for each in file.devices if each.chip), DEFAULT_CHIP),
+        limits=Limits(**file.limits.model_dump()),
+        rules=Rules(
+            os.geteuid(),
+            by_user={each.name: each.rule() for each in file.users if each.name is not None},
+            by_group={each.group: each.rule() for each in file.users if each.group is not None},
+        ),
+        is_from_file=True,
+    )

@@ -1,0 +1,31 @@
+"""Who is at the other end of a Unix socket, by the kernel's word."""
+
+import ctypes
+import errno
+import os
+import socket
+import struct
+
+from ..runtime.rules import Identity
+
+_CREDENTIALS = struct.Struct("iII")
+_SO_PEERGROUPS = 59
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+def peer_of(connection: socket.socket) -> tuple[int, Identity]:
+    """Its process id, which is 0 if that is outside our namespace, and its user."""
+    packed = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
+    pid, uid, gid = _CREDENTIALS.unpack(packed)
+    return pid, Identity(uid, frozenset([gid, *_groups(connection.fileno())]))
+
+
+def _groups(fd: int, room: int = 64) -> list[int]:
+    """Python's own getsockopt has room for only 256 of them."""
+    groups = (ctypes.c_uint32 * room)()
+    size = ctypes.c_uint32(ctypes.sizeof(groups))
+    if not _libc.getsockopt(fd, socket.SOL_SOCKET, _SO_PEERGROUPS, groups, ctypes.byref(size)):
+        return groups[: size.value // 4]
+    if (cause := ctypes.get_errno()) != errno.ERANGE:
+        raise OSError(cause, os.strerror(cause))
+    return _groups(fd, size.value // 4)
