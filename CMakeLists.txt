@@ -1,4 +1,4 @@
-# Builds the toolkit folder: the native shim, the vendor's library names, headers and `acl`.
+# Builds the toolkit folder: the native shim, the vendor's library names, libzmq, headers and `acl`.
 cmake_minimum_required(VERSION 3.20)
 project(npumux LANGUAGES CXX)
 
@@ -20,6 +20,12 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${tables})
 execute_process(
   COMMAND ${Python_EXECUTABLE} -B -c
           "import sys; sys.path[:0] = ['protocol', 'shim']; import codegen.__main__" ${generated}
+  WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}
+  COMMAND_ERROR_IS_FATAL ANY)
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -B -c
+          "import sys; sys.path[:0] = ['protocol', 'shim']; import codegen.libzmq"
+          ${generated}/toolkit/zmq
   WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}
   COMMAND_ERROR_IS_FATAL ANY)
 execute_process(

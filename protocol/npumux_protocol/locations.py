@@ -12,8 +12,7 @@ RUNTIME_SUBDIRECTORY = "npumux"
 TEMPORARY_PREFIX = "/tmp/npumux-"
 
 CONTROL_SOCKET = "control"
-COMMAND_SOCKET = "commands"
-NOTICE_SOCKET = "notices"
+CHANNEL_FOLDER = "channels"
 
 TOOLKIT_FOLDER = "npumux_toolkit"
 

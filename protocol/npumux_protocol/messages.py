@@ -52,8 +52,7 @@ class Attach(NamedTuple):
 
 
 class Attached(NamedTuple):
-    secret: bytes
-    """Starts each of the tenant's commands, and is the routing id of its notice socket."""
+    """Carries two listening sockets, to which the daemon connects: for commands, for notices."""
 
 
 class OpenSegment(NamedTuple):
@@ -166,7 +165,8 @@ class Spans(NamedTuple):
     dropped: int
 
 
-# The command socket. A `ticket` names a slot of the shim's pool, where the answer is awaited.
+# The command socket. One frame holds one of these. A `ticket` names a slot of the shim's pool,
+# where the answer is awaited.
 
 
 class Builtin(IntEnum):

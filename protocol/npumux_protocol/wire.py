@@ -1,14 +1,25 @@
 """Typed messages to and from msgpack. What a peer sends is checked against the annotations."""
 
+import struct
 from collections.abc import Callable, Iterable, Sequence
 from types import UnionType
 from typing import Any, Generic, TypeVar, cast, get_args, get_origin
 
 import msgpack
 
+from .limits import MESSAGE_BYTES
 from .messages import MESSAGES, KernelSpec, Message, Values
 
 M = TypeVar("M")
+Packed = bytes | bytearray | memoryview
+
+NESTING = 16
+"""How deep a client's arrays and maps may lie in one another, where no annotation fixes it."""
+
+_SHORT_BYTES = 256
+"""However a message this short lies about its arrays, they take less than 256 KiB."""
+
+_LENGTH = struct.Struct("=I")
 
 
 class MalformedError(Exception):
@@ -29,7 +40,7 @@ class Codec(Generic[M]):
     def encode_all(self, messages: Iterable[M]) -> bytes:
         return self._pack([(self._numbers[type(message)], message) for message in messages])
 
-    def decode(self, packed: bytes | memoryview) -> M:
+    def decode(self, packed: Packed) -> M:
         try:
             number, fields = msgpack.unpackb(packed, use_list=False)
             message: M = self._readers[number](fields)
@@ -38,12 +49,77 @@ class Codec(Generic[M]):
         return message
 
 
+class _WaryCodec(Codec[Message]):
+    """For bytes that anybody may have written."""
+
+    def decode(self, packed: Packed) -> Message:
+        if len(packed) > _SHORT_BYTES:
+            _check_whole(packed)
+        message = Codec.decode(self, packed)
+        if type(message) in _OPEN_ENDED:
+            _check_nesting(message)
+        return message
+
+
+class Frames:
+    """Cuts a tenant's stream of bytes into frames. Each follows its length, as a native word."""
+
+    def __init__(self) -> None:
+        self._bytes = bytearray()
+
+    def take(self, limit: int, more: bytes = b"") -> list[bytearray]:
+        """At most that many. The rest are kept."""
+        held = self._bytes
+        held += more
+        frames: list[bytearray] = []
+        start, size = 0, len(held)
+        while limit and (body := start + _LENGTH.size) <= size:
+            (length,) = _LENGTH.unpack_from(held, start)
+            if length > MESSAGE_BYTES:
+                raise MalformedError(f"it has {length} bytes, and {MESSAGE_BYTES} are allowed")
+            if body + length > size:
+                break
+            start = body + length
+            frames.append(held[body:start])
+            limit -= 1
+        del held[:start]
+        return frames
+
+
+def frame(packed: bytes) -> bytes:
+    return _LENGTH.pack(len(packed)) + packed
+
+
 def decode_kernel_spec(packed: bytes) -> KernelSpec:
+    _check_whole(packed)
     try:
         fields = msgpack.unpackb(packed, use_list=False, unicode_errors="replace")
-        return cast(KernelSpec, _read_kernel_spec(fields))
+        spec = cast(KernelSpec, _read_kernel_spec(fields))
     except (ValueError, TypeError) as error:
         raise MalformedError(repr(error)) from None
+    _check_nesting(spec.attributes)
+    return spec
+
+
+def _check_whole(packed: Packed) -> None:
+    """msgpack makes room for an array on its header's word. Skipping makes room for nothing."""
+    unpacker = msgpack.Unpacker(max_buffer_size=len(packed))
+    unpacker.feed(packed)
+    try:
+        unpacker.skip()
+    except (ValueError, msgpack.OutOfData) as error:
+        raise MalformedError(repr(error)) from None
+
+
+def _check_nesting(values: Iterable[Any]) -> None:
+    for _ in range(NESTING):
+        nests = [each for each in values if isinstance(each, (tuple, dict))]
+        if not nests:
+            return
+        values = [
+            item for nest in nests for item in (nest.values() if type(nest) is dict else nest)
+        ]
+    raise MalformedError(f"it nests more than {NESTING} deep")
 
 
 def _reader(annotation: Any) -> Callable[[Any], Any]:
@@ -83,4 +159,6 @@ def _plain(annotation: Any) -> Any:
 
 _read_kernel_spec = _record_reader(KernelSpec)
 
-CODEC: Codec[Message] = Codec(MESSAGES)
+_OPEN_ENDED = {kind for kind in MESSAGES if Values in kind.__annotations__.values()}
+
+CODEC: Codec[Message] = _WaryCodec(MESSAGES)

@@ -9,26 +9,28 @@
 namespace npumux {
 namespace {
 
-std::string attach(Control& control) {
+Descriptors attach(Control& control) {
   const Attach request{{program_invocation_short_name}, settings_in_environment()};
   const UniqueFd self(static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0)));
   if (!self) {
     fail(ACL_ERROR_RT_DEV_SETUP_ERROR, "pidfd_open failed: ", std::strerror(errno),
          " (npumux needs Linux 5.3 or later)");
   }
-  return control.ask<Attached>(request, self.get()).secret.data;
+  Descriptors listeners;
+  control.ask<Attached>(request, self.get(), &listeners);
+  return listeners;
 }
 
 template <class... Kinds>
-void convert(const Envelope& envelope, std::variant<Kinds...>& notice) {
-  ((envelope.first == Kinds::KIND ? void(notice = envelope.second.as<Kinds>()) : void()), ...);
+bool convert(const Envelope& envelope, std::variant<Kinds...>& notice) {
+  return ((envelope.first == Kinds::KIND && (notice = envelope.second.as<Kinds>(), true)) || ...);
 }
 
-std::vector<Notice> decode(const std::string& frame) {
-  const msgpack::object_handle unpacked = msgpack::unpack(frame.data(), frame.size());
+std::vector<Notice> decode(std::string_view frame) {
+  const msgpack::object_handle unpacked = unpack(frame);
   std::vector<Notice> notices;
   for (const Envelope& envelope : unpacked->as<std::vector<Envelope>>()) {
-    convert(envelope, notices.emplace_back());
+    if (!convert(envelope, notices.emplace_back())) throw std::runtime_error("its kind is unknown");
   }
   return notices;
 }
@@ -55,19 +57,32 @@ std::vector<Variable> settings_in_environment() {
 }
 
 Connection::Connection()
-    : secret_(attach(control_)),
-      commands_(context_, zmq::Kind::push, control_.socket_path(COMMAND_SOCKET), secret_),
-      notices_(context_, zmq::Kind::dealer, control_.socket_path(NOTICE_SOCKET), secret_) {
-  // The daemon can route notices here only once it has heard from this socket.
-  notices_.send({"", 0});
-  control_.read<Granted>();
+    : listeners_(attach(control_)),
+      commands_(context_, std::move(listeners_[0])),
+      notices_(context_, std::move(listeners_[1])) {
+  await_daemon(commands_);
+  await_daemon(notices_);
   control_.wait_without_limit();
 }
 
-void Connection::send_frame(const std::string& frame) {
-  if (frame.size() > MESSAGE_BYTES) {
+void Connection::await_daemon(zmq::Socket& socket) {
+  const Deadline deadline = Clock::now() + std::chrono::seconds(HANDSHAKE_SECONDS);
+  pollfd watched[] = {{socket.fd(), POLLIN, 0}, {control_.fd(), 0, 0}};
+  while (!socket.meet_peer()) {
+    if (watched[1].revents != 0) throw control_.lost();
+    if (poll(watched, 2, milliseconds_until(deadline)) == 0) {
+      fail(ACL_ERROR_RT_DEV_SETUP_ERROR, "the daemon in ", control_.directory(),
+           " did not connect in ", HANDSHAKE_SECONDS, " seconds (it may be out of descriptors)");
+    }
+  }
+}
+
+void Connection::send_frame(std::string frame) {
+  if (frame.size() - sizeof(FrameLength) > MESSAGE_BYTES) {
     fail(ACL_ERROR_INVALID_PARAM, "the call's arguments take more than ", MESSAGE_BYTES, " bytes");
   }
+  const auto length = static_cast<FrameLength>(frame.size() - sizeof(FrameLength));
+  std::memcpy(frame.data(), &length, sizeof length);
   const std::lock_guard lock(commands_mutex_);
   if (!commands_.send(frame)) throw control_.lost();
 }
@@ -76,10 +91,22 @@ std::vector<Notice> Connection::receive(Deadline deadline) {
   // The control socket is watched only for hanging up: that is how the daemon's death shows.
   pollfd watched[] = {{notices_.fd(), POLLIN, 0}, {control_.fd(), 0, 0}};
   for (;;) {
-    if (const auto frame = notices_.receive()) return decode(*frame);
+    if (auto notices = take_frame()) return std::move(*notices);
+    unread_.erase(0, std::exchange(unread_start_, 0));
+    if (notices_.receive(unread_)) continue;
     if (watched[1].revents != 0) throw control_.lost();
     if (poll(watched, 2, milliseconds_until(deadline)) == 0) return {};
   }
+}
+
+std::optional<std::vector<Notice>> Connection::take_frame() {
+  const std::string_view rest = std::string_view(unread_).substr(unread_start_);
+  FrameLength length = 0;
+  if (rest.size() < sizeof length) return std::nullopt;
+  std::memcpy(&length, rest.data(), sizeof length);
+  if (rest.size() - sizeof length < length) return std::nullopt;
+  unread_start_ += sizeof length + length;
+  return decode(rest.substr(sizeof length, length));
 }
 
 bool Connection::has_ended() const {
@@ -89,8 +116,9 @@ bool Connection::has_ended() const {
 
 UniqueFd Connection::open_segment(int64_t address) {
   const std::lock_guard lock(control_mutex_);
-  UniqueFd file;
-  control_.ask<Granted>(OpenSegment{address}, -1, &file);
+  Descriptors received;
+  control_.ask<Granted>(OpenSegment{address}, -1, &received);
+  UniqueFd file = std::move(received[0]);
   if (!file) fail(ACL_ERROR_RT_MEMORY_ALLOCATION, "this process has no file descriptor to spare");
   return file;
 }

@@ -21,7 +21,7 @@ class Connection {
   // Any thread may send, and none ever waits here.
   template <class Request>
   void send(const Request& request) {
-    send_frame(encode(request, secret_));
+    send_frame(encode(request, std::string(sizeof(FrameLength), '\0')));
   }
 
   // One thread at a time. Empty if the deadline passes first.
@@ -35,15 +35,22 @@ class Connection {
   void abandon() { control_.close(); }
 
  private:
-  void send_frame(const std::string& frame);
+  // Goes before each frame.
+  using FrameLength = uint32_t;
+
+  void await_daemon(zmq::Socket& socket);
+  void send_frame(std::string frame);
+  std::optional<std::vector<Notice>> take_frame();
 
   Control control_;
   std::mutex control_mutex_;
-  const std::string secret_;
+  Descriptors listeners_;
   zmq::Context context_;
   zmq::Socket commands_;
   std::mutex commands_mutex_;
   zmq::Socket notices_;
+  std::string unread_;
+  size_t unread_start_ = 0;
 };
 
 }  // namespace npumux

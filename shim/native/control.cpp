@@ -22,7 +22,7 @@ std::string user_directory() {
   return runtime ? join(runtime, "/", RUNTIME_SUBDIRECTORY) : join(TEMPORARY_PREFIX, geteuid());
 }
 
-// A packet with room for one descriptor.
+// A packet with room for descriptors.
 struct Packet {
   Packet(const void* data, size_t size) : span{const_cast<void*>(data), size} {
     header.msg_iov = &span;
@@ -34,14 +34,15 @@ struct Packet {
 
   iovec span;
   msghdr header{};
-  alignas(cmsghdr) char space[CMSG_SPACE(sizeof(int))]{};
+  alignas(cmsghdr) char space[CMSG_SPACE(sizeof(int) * std::tuple_size_v<Descriptors>)]{};
 };
 
 std::optional<Error> refusal_in(const msgpack::object& packet) {
   const auto [kind, fields] = packet.as<Envelope>();
   if (kind != Refused::KIND) return std::nullopt;
   const auto refused = fields.as<Refused>();
-  return Error(static_cast<aclError>(refused.code), refused.message);
+  const auto code = static_cast<aclError>(refused.code);
+  return Error(code == ACL_SUCCESS ? ACL_ERROR_RT_INTERNAL_ERROR : code, refused.message);
 }
 
 }  // namespace
@@ -69,19 +70,20 @@ Control::Control() {
 
 bool Control::connect(const std::string& directory) {
   directory_ = directory;
-  directory_fd_ = UniqueFd(open(directory.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
-  if (!directory_fd_) return false;
+  sockaddr_un address{AF_UNIX, {}};
+  std::string path = join(directory, "/", CONTROL_SOCKET);
+  UniqueFd shortcut;
+  if (path.size() >= sizeof address.sun_path) {
+    shortcut = UniqueFd(open(directory.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+    if (!shortcut) return false;
+    path = join("/proc/self/fd/", shortcut.get(), "/", CONTROL_SOCKET);
+  }
+  path.copy(address.sun_path, sizeof address.sun_path - 1);
   socket_ = UniqueFd(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
   if (!socket_) return false;
   limit_waits(HANDSHAKE_SECONDS);
-  sockaddr_un address{AF_UNIX, {}};
-  socket_path(CONTROL_SOCKET).copy(address.sun_path, sizeof address.sun_path - 1);
   const auto* generic = reinterpret_cast<const sockaddr*>(&address);
   return TEMP_FAILURE_RETRY(::connect(fd(), generic, sizeof address)) == 0;
-}
-
-std::string Control::socket_path(const char* name) const {
-  return join("/proc/self/fd/", directory_fd_.get(), "/", name);
 }
 
 void Control::wait_without_limit() { limit_waits(0); }
@@ -97,6 +99,7 @@ void Control::send(const std::string& bytes, int fd_to_send) {
   if (fd_to_send < 0) {
     packet.header.msg_controllen = 0;
   } else {
+    packet.header.msg_controllen = CMSG_SPACE(sizeof(int));
     cmsghdr* rights = CMSG_FIRSTHDR(&packet.header);
     rights->cmsg_level = SOL_SOCKET;
     rights->cmsg_type = SCM_RIGHTS;
@@ -106,7 +109,7 @@ void Control::send(const std::string& bytes, int fd_to_send) {
   if (TEMP_FAILURE_RETRY(sendmsg(fd(), &packet.header, MSG_NOSIGNAL)) < 0) throw lost();
 }
 
-msgpack::object_handle Control::receive(UniqueFd* received) {
+msgpack::object_handle Control::receive(Descriptors* received) {
   char bytes[ANSWER_BYTES];
   Packet packet(bytes, sizeof bytes);
   const ssize_t size = TEMP_FAILURE_RETRY(recvmsg(fd(), &packet.header, MSG_CMSG_CLOEXEC));
@@ -115,12 +118,15 @@ msgpack::object_handle Control::receive(UniqueFd* received) {
          HANDSHAKE_SECONDS, " seconds (if it is stopped, continue or restart it)");
   }
   if (size <= 0) throw lost();
-  if (const cmsghdr* rights = CMSG_FIRSTHDR(&packet.header); rights && received) {
-    int number = -1;
-    std::memcpy(&number, CMSG_DATA(rights), sizeof number);
-    *received = UniqueFd(number);
+  if (const cmsghdr* rights = CMSG_FIRSTHDR(&packet.header)) {
+    for (size_t index = 0; CMSG_LEN(index * sizeof(int)) < rights->cmsg_len; ++index) {
+      int number = -1;
+      std::memcpy(&number, CMSG_DATA(rights) + index * sizeof number, sizeof number);
+      UniqueFd owned(number);
+      if (received) received->at(index) = std::move(owned);
+    }
   }
-  msgpack::object_handle answer = msgpack::unpack(bytes, static_cast<size_t>(size));
+  msgpack::object_handle answer = unpack({bytes, static_cast<size_t>(size)});
   if (const auto refusal = refusal_in(*answer)) throw *refusal;
   return answer;
 }
@@ -129,7 +135,7 @@ Error Control::lost() const {
   char bytes[ANSWER_BYTES];
   const ssize_t size = recv(fd(), bytes, sizeof bytes, MSG_DONTWAIT | MSG_PEEK);
   if (size > 0) {
-    if (auto words = refusal_in(*msgpack::unpack(bytes, static_cast<size_t>(size)))) return *words;
+    if (auto words = refusal_in(*unpack({bytes, static_cast<size_t>(size)}))) return *words;
   }
   return Error(ACL_ERROR_RT_LOST_HEARTBEAT,
                join("the daemon in ", directory_, " is gone, and this process's device memory ",

@@ -1,11 +1,16 @@
 // The Unix socket to the daemon: finding it, the handshake, and questions that carry descriptors.
 #pragma once
 
+#include <array>
+
 #include "error.hpp"
 #include "protocol.hpp"
 #include "unique_fd.hpp"
 
 namespace npumux {
+
+// Those that came with an answer.
+using Descriptors = std::array<UniqueFd, 2>;
 
 // One question at a time.
 class Control {
@@ -13,15 +18,14 @@ class Control {
   Control();
 
   template <class Answer, class Question>
-  Answer ask(const Question& question, int fd_to_send = -1, UniqueFd* received = nullptr) {
+  Answer ask(const Question& question, int fd_to_send = -1, Descriptors* received = nullptr) {
     send(encode(question), fd_to_send);
-    return read<Answer>(received);
-  }
-
-  template <class Answer>
-  Answer read(UniqueFd* received = nullptr) {
     const msgpack::object_handle packet = receive(received);
-    return packet->as<Envelope>().second.as<Answer>();
+    const auto [kind, fields] = packet->as<Envelope>();
+    if (kind != Answer::KIND) {
+      fail(ACL_ERROR_RT_INTERNAL_ERROR, "the daemon in ", directory_, " answered another question");
+    }
+    return fields.template as<Answer>();
   }
 
   // After the handshake a late answer must not be taken for the next question's.
@@ -30,7 +34,7 @@ class Control {
   // The error for a connection that has ended, in the daemon's own words if it left any.
   Error lost() const;
 
-  std::string socket_path(const char* name) const;
+  const std::string& directory() const { return directory_; }
   int fd() const { return socket_.get(); }
   void close() { socket_ = UniqueFd(); }
 
@@ -38,10 +42,9 @@ class Control {
   bool connect(const std::string& directory);
   void limit_waits(time_t seconds);
   void send(const std::string& packet, int fd);
-  msgpack::object_handle receive(UniqueFd* received);
+  msgpack::object_handle receive(Descriptors* received);
 
   std::string directory_;
-  UniqueFd directory_fd_;
   UniqueFd socket_;
 };
 

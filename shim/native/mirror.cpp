@@ -1,6 +1,7 @@
 #include "mirror.hpp"
 
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 
@@ -25,6 +26,10 @@ const typename Map::value_type* at_or_before(const Map& map, int64_t key) {
 }  // namespace
 
 Mapping::Mapping(const UniqueFd& file, int64_t size) : size_(size) {
+  struct stat status{};
+  if (fstat(file.get(), &status) != 0 || status.st_size < size) {
+    fail(ACL_ERROR_RT_INTERNAL_ERROR, "the daemon gave a segment of less than ", size, " bytes");
+  }
   const auto bytes = static_cast<size_t>(size);
   void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   if (data == MAP_FAILED) {
@@ -106,6 +111,10 @@ std::optional<Region> Mirror::locate(const void* pointer, size_t count,
   if (found.segment == 0) return Region{address, found.device, nullptr, nullptr};
   const std::shared_ptr<Mapping> mapped = mapping(found.segment);
   if (!mapped) fail(ACL_ERROR_RT_PARAM_INVALID, name, " is still being allocated");
+  if (found.segment < 0 || found.address < found.segment ||
+      found.size > mapped->size() - (found.address - found.segment)) {
+    fail(ACL_ERROR_RT_INTERNAL_ERROR, "the daemon placed ", name, " outside its segment");
+  }
   return Region{address, found.device, mapped->data() + (address - found.segment), mapped};
 }
 

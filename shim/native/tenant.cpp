@@ -69,7 +69,9 @@ std::shared_ptr<const Kernel> Tenant::compile(Compile& request) {
 }
 
 Mirror::Context Tenant::context() {
-  for (;;) {
+  // Another thread may close the context between the daemon's answer and the next look.
+  constexpr int ATTEMPTS = 100;
+  for (int attempt = 0; attempt < ATTEMPTS; ++attempt) {
     const auto found = look([](Mirror& mirror) {
       const Mirror::Context* current = mirror.context(current_context);
       return current ? std::optional(*current) : std::nullopt;
@@ -77,6 +79,7 @@ Mirror::Context Tenant::context() {
     if (found) return *found;
     call(Function::find_context);
   }
+  fail(ACL_ERROR_RT_INTERNAL_ERROR, "the daemon names a context that it has not announced");
 }
 
 Target Tenant::target(aclrtStream stream) {

@@ -29,6 +29,14 @@ std::string encode(const Message& message, std::string prefix = {}) {
   return prefix;
 }
 
+// msgpack makes room for an array on its header's word, so none may claim more than has come.
+inline msgpack::object_handle unpack(std::string_view packed) {
+  constexpr size_t DEPTH = 32;
+  const size_t most = packed.size();
+  const msgpack::unpack_limit limit(most, most, most, most, most, DEPTH);
+  return msgpack::unpack(packed.data(), most, nullptr, nullptr, limit);
+}
+
 struct Bytes {
   std::string data;
 

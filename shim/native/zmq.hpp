@@ -3,9 +3,10 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
+
+#include "unique_fd.hpp"
 
 namespace npumux::zmq {
 
@@ -18,23 +19,29 @@ class Context {
   std::unique_ptr<void, int (*)(void*)> handle_;
 };
 
-enum class Kind { dealer = 5, push = 8 };
-
-// It never blocks and never reconnects. Only one thread may use it at a time.
+// A raw stream of bytes with one peer, which connects to the listener. It never blocks. Only one
+// thread may use it at a time.
 class Socket {
  public:
-  Socket(const Context& context, Kind kind, const std::string& path, std::string_view identity);
+  Socket(const Context& context, UniqueFd listener);
+
+  // False until the peer has connected. Nothing can be sent before that.
+  bool meet_peer();
 
   // False once the peer has gone.
-  bool send(std::string_view frame);
-  std::optional<std::string> receive();
+  bool send(std::string_view bytes);
+  // Appends the next chunk. False if there is none.
+  bool receive(std::string& bytes);
 
-  // Becomes readable when there may be a frame, provided that the last receive found none.
+  // Becomes readable when there may be a chunk, provided that the last receive found none.
   int fd() const { return fd_; }
 
  private:
+  bool receive_part(std::string& bytes);
+
   std::unique_ptr<void, int (*)(void*)> handle_;
   int fd_ = -1;
+  std::string peer_;
 };
 
 }  // namespace npumux::zmq

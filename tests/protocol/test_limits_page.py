@@ -7,7 +7,7 @@ from npumux_protocol import limits
 
 PAGE = Path(__file__).parents[2] / "docs" / "limits.md"
 UNITS = {"": 1, "B": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "TiB": 1 << 40}
-NOT_LIMITS = re.compile(r"SECRET_BYTES|CREDIT_BATCH|DEVICE_ADDRESS_BASE|\w+_PRIORITY")
+NOT_LIMITS = re.compile(r"CREDIT_BATCH|DEVICE_ADDRESS_BASE|\w+_PRIORITY")
 
 
 def test_the_page_and_the_code_agree():

@@ -3,9 +3,10 @@
 import os
 import platform
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 
-from npumux_tools.toolkit import shim_variables, toolkit_folder
+from npumux_tools.toolkit import toolkit_folder
 
 from .processes import PATIENCE_SECONDS
 
@@ -43,23 +44,32 @@ class Native:
 
     def run(self, daemon, *command, **variables):
         """Returns the output of a program that must succeed, and write nothing to stderr."""
+        with self.start(daemon, *command, **variables) as process:
+            output, errors = process.communicate(timeout=PATIENCE_SECONDS)
+        assert (process.returncode, errors) == (0, ""), errors
+        return output
+
+    @contextmanager
+    def start(self, daemon, *command, **variables):
         environment = {
             **os.environ,
             "NPUMUX_DIR": str(daemon.directory),
-            "NPUMUX_LIBZMQ": shim_variables({})["NPUMUX_LIBZMQ"],
             "LD_LIBRARY_PATH": str(self.toolkit / "lib64"),
             "TSAN_OPTIONS": f"atexit_sleep_ms=0 suppressions={_SUPPRESSIONS}",
             **variables,
         }
-        done = subprocess.run(
+        with subprocess.Popen(
             [*self._launcher, *map(str, command)],
             env=environment,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             text=True,
-            timeout=PATIENCE_SECONDS,
-        )
-        assert (done.returncode, done.stderr) == (0, ""), done.stderr
-        return done.stdout
+            errors="replace",
+        ) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
 
 
 def _may_fix_addresses():

@@ -36,6 +36,10 @@ def test_every_library_that_programs_link_loads(daemon, tmp_path, folder):
     assert daemon.npumux("run", tmp_path / "app").returncode == 0
 
 
+def test_libzmq_comes_with_its_licence():
+    assert "Mozilla Public License" in (TOOLKIT / "zmq/LICENSE.zeromq.txt").read_text()
+
+
 def test_the_compiler_library_leads_to_the_runtime():
     headers = subprocess.check_output(["readelf", "-d", TOOLKIT / "lib64/libacl_op_compiler.so"])
     assert b"[libascendcl.so]" in headers

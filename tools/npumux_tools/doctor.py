@@ -117,8 +117,6 @@ def trial() -> str:
 
 def _run_trial(directory: Path) -> None:
     variables = {locations.DIRECTORY_VARIABLE: str(directory), settings.NAME: "npumux doctor"}
-    if named := os.environ.get(locations.LIBZMQ_VARIABLE):
-        variables[locations.LIBZMQ_VARIABLE] = named
     try:
         done = subprocess.run(
             [sys.executable, "-S", "-P", "-c", _TRIAL],

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import click
 
-from npumux_protocol.locations import LIBZMQ_VARIABLE, TOOLKIT_FOLDER, without_toolkit
+from npumux_protocol.locations import TOOLKIT_FOLDER, without_toolkit
 
 
 def toolkit_folder() -> Path:
-    for folder in _package_folders(TOOLKIT_FOLDER):
+    spec = find_spec(TOOLKIT_FOLDER)
+    for folder in map(Path, (spec and spec.submodule_search_locations) or ()):
         if (folder / "lib64" / "libnpumux.so").exists():
             return folder
     raise click.ClickException("npumux is installed without its native shim (install it again)")
@@ -34,12 +35,4 @@ def shim_variables(environment: Mapping[str, str]) -> dict[str, str]:
     for name, entry in prepended.items():
         others = [each for each in outside.get(name, "").split(os.pathsep) if each]
         variables[name] = os.pathsep.join(dict.fromkeys([str(entry), *others]))
-    for package in _package_folders("zmq"):
-        for library in package.parent.glob("pyzmq.libs/libzmq*"):
-            variables[LIBZMQ_VARIABLE] = str(library)
     return variables
-
-
-def _package_folders(name: str) -> list[Path]:
-    spec = find_spec(name)
-    return [Path(path) for path in (spec and spec.submodule_search_locations) or ()]

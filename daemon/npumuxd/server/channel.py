@@ -1,23 +1,37 @@
-"""The ZeroMQ sockets: commands come in on one, and notices go out on the other."""
+"""Each tenant's two ZeroMQ sockets: commands come in on one, and notices go out on the other.
 
+They are raw streams that we frame ourselves, because ZeroMQ's own framing buffers a multipart
+message of any length. The daemon only connects, so nobody can reach it through ZeroMQ unasked.
+"""
+
+import os
+import shutil
+import socket
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 import zmq
 
-from npumux_protocol.limits import MESSAGE_BYTES, SECRET_BYTES
-from npumux_protocol.locations import COMMAND_SOCKET, NOTICE_SOCKET
+from npumux_protocol.locations import CHANNEL_FOLDER
+from npumux_protocol.wire import Frames, frame
 
+from ..effects import TenantId
 from .directory import Directory
-from .poller import Poller
 
-FRAMES_PER_TURN = 64
-"""ZeroMQ takes them from the tenants in rotation, so a flood delays nobody for long."""
+UNREAD_CHUNKS = 64
+"""ZeroMQ reads ahead this many chunks of a tenant's commands, each of at most 8 KiB."""
+
+BYTES_PER_TURN = 8192
+"""No further chunk is taken from a tenant in a turn that has taken this much."""
 
 FRAMES_AFTER_SLEEP = 2
 """A launch and its sync. Finding out that nothing follows is slow, and waits for the next turn."""
 
-UNREAD_FRAMES_PER_TENANT = 1 << 16
+PIECE_BYTES = 1024
+UNSENT_PIECES = 16384
+"""Notices wait in pieces for a tenant to take them: at most 16 MiB."""
 
+_PEER = b"tenant"
 _DONTWAIT = int(zmq.DONTWAIT)
 _DONTWAIT_MORE = int(zmq.DONTWAIT | zmq.SNDMORE)
 
@@ -29,55 +43,99 @@ class Channel:
     sleep in plain epoll.
     """
 
-    def __init__(self, poller: Poller, directory: Directory) -> None:
-        self.has_commands = True
-        self.has_greetings = True
-        self._limit = FRAMES_AFTER_SLEEP
-        self._context = zmq.Context()
-        self._commands = self._context.socket(zmq.PULL)
-        self._commands.maxmsgsize = MESSAGE_BYTES
-        self._commands.bind(f"ipc://{directory.socket_path(COMMAND_SOCKET)}")
-        self._notices = self._context.socket(zmq.ROUTER)
-        self._notices.maxmsgsize = SECRET_BYTES * 16
-        self._notices.sndhwm = UNREAD_FRAMES_PER_TENANT
-        self._notices.router_mandatory = True
-        self._notices.bind(f"ipc://{directory.socket_path(NOTICE_SOCKET)}")
-        poller.watch(self._commands.fileno(), self._commands_signalled)
-        poller.watch(self._notices.fileno(), self._notices_signalled)
+    def __init__(
+        self, commands: zmq.Socket[bytes], notices: zmq.Socket[bytes], resources: ExitStack
+    ) -> None:
+        self.fd = commands.fileno()
+        """Readable when there may be commands, provided that `is_drained`."""
+        self.is_drained = False
+        self._commands = commands
+        self._notices = notices
+        self._resources = resources
+        self._frames = Frames()
 
-    def receive(self) -> list[bytes]:
-        """Each frame is a tenant's secret and then a request."""
-        frames: list[bytes] = []
-        receive = self._commands.recv
-        limit, self._limit = self._limit, FRAMES_PER_TURN
+    def receive(self, limit: int) -> list[bytearray]:
+        """At most that many frames. Raises `MalformedError` at the header of one too long."""
+        receive, pending = self._commands.recv, self._frames
+        enough = FRAMES_AFTER_SLEEP if self.is_drained else limit
+        frames = [] if self.is_drained else pending.take(limit)
+        self.is_drained = False
+        taken = 0
         try:
             for _ in range(limit):
-                frames.append(receive(_DONTWAIT))
+                if len(frames) >= enough or taken >= BYTES_PER_TURN:
+                    break
+                receive(_DONTWAIT)  # The peer's name.
+                chunk = receive(_DONTWAIT)
+                taken += len(chunk)
+                frames += pending.take(limit - len(frames), chunk)
         except zmq.Again:
-            self.has_commands = False
-            self._limit = FRAMES_AFTER_SLEEP
+            self.is_drained = True
         return frames
 
-    def greetings(self) -> Iterator[bytes]:
-        """The secrets of notice sockets that have connected. Call it after a turn's last send."""
-        self.has_greetings = False
-        while self._notices.poll(0):
-            yield self._notices.recv_multipart()[0]
-
-    def send(self, secret: bytes, frame: bytes) -> bool:
+    def send(self, notices: bytes) -> bool:
         """False if the tenant is gone, or has stopped reading. Nothing is dropped in silence."""
+        framed, send = frame(notices), self._notices.send
         try:
-            self._notices.send(secret, _DONTWAIT_MORE)
-            self._notices.send(frame, _DONTWAIT)
+            for start in range(0, len(framed), PIECE_BYTES):
+                send(_PEER, _DONTWAIT_MORE)
+                send(framed[start : start + PIECE_BYTES], _DONTWAIT)
         except zmq.ZMQError:
             return False
         return True
 
     def close(self) -> None:
+        self._resources.close()
+
+
+class Channels:
+    """Makes channels, with their addresses in a folder that only the daemon's user can enter."""
+
+    def __init__(self, directory: Directory) -> None:
+        self._folder = directory.socket_path(CHANNEL_FOLDER)
+        shutil.rmtree(self._folder, ignore_errors=True)
+        os.mkdir(self._folder, 0o700)
+        self._context = zmq.Context()
+        self._context.set(zmq.MAX_SOCKETS, self._context.get(zmq.SOCKET_LIMIT))
+        # The first socket starts ZeroMQ's threads, which abort if descriptors have run out.
+        self._context.socket(zmq.STREAM).close()
+
+    @contextmanager
+    def open(self, tenant: TenantId) -> Iterator[tuple[Channel, list[int]]]:
+        """A channel, and on loan the listeners for its other ends. A failure inside closes it."""
+        with ExitStack() as loans, ExitStack() as resources:
+            ends, listeners = [], []
+            for name in ("commands", "notices"):
+                path = f"{self._folder}/{tenant}-{name}"
+                listener = loans.enter_context(socket.socket(socket.AF_UNIX))
+                listener.bind(path)
+                resources.callback(_unlink, path)
+                listener.listen(1)
+                listeners.append(listener.fileno())
+                ends.append(self._connect(path, resources))
+            kept = ExitStack()
+            yield Channel(ends[0], ends[1], kept), listeners
+            kept.enter_context(resources.pop_all())
+
+    def close(self) -> None:
         self._context.destroy(linger=0)
+        shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _commands_signalled(self) -> None:
-        self.has_commands = True
+    def _connect(self, path: str, resources: ExitStack) -> zmq.Socket[bytes]:
+        try:
+            end: zmq.Socket[bytes] = resources.enter_context(self._context.socket(zmq.STREAM))
+        except zmq.ZMQError as error:
+            raise OSError(error.errno, error.strerror) from None
+        end.linger = 0
+        end.reconnect_ivl = -1
+        end.stream_notify = False
+        end.rcvhwm = UNREAD_CHUNKS
+        end.sndhwm = UNSENT_PIECES
+        end.set(zmq.CONNECT_ROUTING_ID, _PEER)
+        end.connect(f"ipc://{path}")
+        return end
 
-    def _notices_signalled(self) -> None:
-        self.has_greetings = True
+
+def _unlink(path: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(path)

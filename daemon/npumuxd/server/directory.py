@@ -8,8 +8,6 @@ from pathlib import Path
 
 from npumux_protocol import locations
 
-_SOCKETS = [each for name, each in vars(locations).items() if name.endswith("_SOCKET")]
-
 
 class StartError(Exception):
     """The daemon cannot start."""
@@ -29,7 +27,7 @@ class Directory:
             flags = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
             self._lock = os.open("lock", flags, 0o600, dir_fd=self._fd)
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            self.remove_sockets()
+            self.remove_socket()
         except BlockingIOError:
             raise StartError(
                 f"a daemon is already running in {path} (stop it, or choose another with --dir)"
@@ -40,10 +38,9 @@ class Directory:
     def socket_path(self, name: str) -> str:
         return locations.socket_path(self._fd, name)
 
-    def remove_sockets(self) -> None:
-        for name in _SOCKETS:
-            with suppress(FileNotFoundError):
-                os.unlink(name, dir_fd=self._fd)
+    def remove_socket(self) -> None:
+        with suppress(FileNotFoundError):
+            os.unlink(locations.CONTROL_SOCKET, dir_fd=self._fd)
 
     def open_to_others(self) -> None:
         """They may then connect. Whether they are served is for the rules to say."""

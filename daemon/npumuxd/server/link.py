@@ -25,7 +25,7 @@ class Link:
         received: Callable[[memoryview, int | None], None],
         ended: Callable[[], None],
     ) -> None:
-        """`received` gets a packet that is valid during the call, and a descriptor to own."""
+        """`received` gets a packet that is valid during the call, and a pidfd to own."""
         connection.setblocking(False)
         self._poller = poller
         self._socket = connection
@@ -73,10 +73,11 @@ class Link:
         except OSError:
             size, ancillary = 0, []
         fds = memoryview(ancillary[0][2]).cast("i").tolist() if ancillary else []
-        for fd in fds[1:] if size else fds:
+        pidfd = fds.pop(0) if size and fds and _is_pidfd(fds[0]) else None
+        for fd in fds:
             os.close(fd)
         if size:
-            self._received(_BUFFER[:size], fds[0] if fds else None)
+            self._received(_BUFFER[:size], pidfd)
         else:
             self._ended()
 
@@ -96,3 +97,11 @@ class Link:
     def _drop_first(self) -> None:
         for fd in self._backlog.popleft()[1]:
             os.close(fd)
+
+
+def _is_pidfd(fd: int) -> bool:
+    """The daemon takes no other kind: it might never be ready, or hold any amount of memory."""
+    try:
+        return os.readlink(f"/proc/self/fd/{fd}").startswith(("anon_inode:[pidfd]", "pidfd:"))
+    except OSError:
+        return False

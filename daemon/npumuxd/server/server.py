@@ -77,7 +77,7 @@ class Server:
             while not self._is_stopping:
                 self._turn()
         finally:
-            self._directory.remove_sockets()
+            self._directory.remove_socket()
             message = f"the daemon in {self._directory.path} was stopped"
             self._listener.close(Refused(Code.RT_LOST_HEARTBEAT, message))
             self._engines.close()
@@ -93,7 +93,6 @@ class Server:
         deadline = self._runtime.deadline
         if self._inputs or (deadline is not None and deadline <= monotonic_ns()):
             self._step()
-        sessions.settle()
         if self._exit_at is not None and self._idle_deadline() and monotonic_ns() >= self._exit_at:
             log.info("leaving, as nobody needs this daemon")
             self._is_stopping = True

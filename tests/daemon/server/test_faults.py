@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
-import zmq
 
 import acl
-from npumux_protocol.messages import Attach, OpenSegment
-from npumux_tools.client import Client
+from npumux_protocol.limits import MESSAGE_BYTES
+from npumux_protocol.messages import OpenSegment
+from npumux_protocol.wire import frame
 from rig.processes import NPUMUXD, Tenant, eventually, is_gone, npumux
 from rig.pyacl import (
     HOUR_US,
@@ -25,6 +25,7 @@ from rig.pyacl import (
     start,
     sync,
 )
+from rig.raw_tenant import RawTenant
 
 
 def busy(pipe):
@@ -238,19 +239,18 @@ def test_a_child_does_not_hide_its_parents_death(daemon):
         child.kill()
 
 
-@pytest.mark.parametrize("garbage", [b"", b"\xc1", b"\x92\x0d\x90"])
+@pytest.mark.parametrize(
+    "garbage",
+    [*map(frame, [b"", b"\xc1", b"\x92\x0d\x90"]), frame(bytes(MESSAGE_BYTES + 1))[:4]],
+    ids=bytes.hex,
+)
 def test_a_malformed_command_costs_only_its_sender(daemon, garbage):
     def raw_client(_):
-        with Client(daemon.directory) as client, zmq.Context() as context:
-            (secret,) = client.ask(Attach(b"raw", ()), os.pidfd_open(os.getpid()))
-            with pytest.raises(Exception, match="not this tenant's"):
-                client.ask(OpenSegment(1 << 52))
-            with context.socket(zmq.PUSH) as commands:
-                os.chdir(daemon.directory)
-                commands.connect("ipc://commands")
-                commands.send(b"no secret at all" + garbage)
-                commands.send(secret + garbage)
-                eventually(lambda: os.getpid() not in daemon.tenants())
+        with RawTenant(daemon.directory) as tenant:
+            assert "not this tenant's" in tenant.control.ask(OpenSegment(1 << 52))[0].message
+            tenant.write(garbage)
+            assert "malformed command" in tenant.last_words()
+            assert os.getpid() not in daemon.tenants()
 
     survivor = daemon.tenant(steady)
     survivor.recv()
