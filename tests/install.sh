@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the committed tree from a wheel, from the sdist and from a git URL, each outside the
-# checkout and into an environment of its own, and runs a program with each.
+# checkout and into an environment of its own, and runs a program and installs a service with each.
 set -eu
 checkout=$(pwd)
 scratch=$(mktemp -d)
@@ -18,5 +18,11 @@ for source in dist/*.whl dist/*.tar.gz "git+file://$checkout"; do
     answer=$("an environment/bin/npumux" run --private -- \
         "an environment/bin/python" "$checkout/examples/matmul.py")
     [ "$(echo $answer)" = "[[19. 22.] [43. 50.]]" ] || { echo "$source gave: $answer"; exit 1; }
+    rm -rf config
+    XDG_CONFIG_HOME="$scratch/config" XDG_RUNTIME_DIR="$scratch" \
+        "an environment/bin/npumux" service install --user >/dev/null
+    grep -qF "\"$(pwd -P)/an environment/bin/python" config/systemd/user/npumuxd.service ||
+        { echo "$source gave a unit that starts another Python"; exit 1; }
+    "an environment/bin/npumuxd" --config config/npumux/npumuxd.toml --check >/dev/null
     echo "runs when installed from $source"
 done

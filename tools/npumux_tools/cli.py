@@ -246,6 +246,40 @@ def doctor() -> None:
     raise SystemExit(0 if examine() else 1)
 
 
+@npumux.group()
+def service() -> None:
+    """Install or remove npumuxd as a systemd service."""
+
+
+def _service_options(command: F) -> F:
+    command = click.option(
+        "--root",
+        type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+        metavar="DIR",
+        help="Change the tree under DIR, such as an image, and not this machine.",
+    )(command)
+    text = "Your own service, not the system's."
+    return click.option("--user", "is_user", is_flag=True, help=text)(command)
+
+
+@service.command()
+@_service_options
+def install(is_user: bool, root: Path | None) -> None:
+    """Install the unit, an example config and the service's account."""
+    from .service import Service
+
+    Service(is_user, root).install()
+
+
+@service.command()
+@_service_options
+def uninstall(is_user: bool, root: Path | None) -> None:
+    """Stop the service and remove its files. An edited config and the account stay."""
+    from .service import Service
+
+    Service(is_user, root).uninstall()
+
+
 @npumux.group(hidden=True)
 def npu_smi() -> None:
     """npumux's npu-smi. It has only the info command."""

@@ -1,0 +1,45 @@
+"""Whether the system service, with its own account and sandbox, can reach an installation."""
+
+import stat
+import sys
+from collections.abc import Iterable
+from importlib.util import find_spec
+from pathlib import Path
+
+import click
+
+from .toolkit import toolkit_folder
+
+# By the unit's ProtectHome and PrivateTmp.
+HIDDEN = tuple(map(Path, ("/home", "/root", "/run/user", "/tmp", "/var/tmp")))
+_PACKAGES = ("npumuxd", "npumux_protocol", "numpy", "zmq")
+
+
+def installation_paths() -> list[Path]:
+    """The interpreter, its library, the packages and the toolkit folder."""
+    origins = (spec.origin for spec in map(find_spec, _PACKAGES) if spec and spec.origin)
+    return [*map(Path, (sys.executable, sys.base_prefix, *origins)), toolkit_folder()]
+
+
+def check_reach(paths: Iterable[Path], hidden: Iterable[Path] = HIDDEN) -> None:
+    places = [place for path in paths for place in (path, path.resolve())]
+    for folder in hidden:
+        for place in places:
+            if place.is_relative_to(folder):
+                raise click.ClickException(
+                    f"the service needs {place}, and its sandbox hides {folder} (run "
+                    "/usr/bin/python3 -m venv /opt/npumux and install npumux there, or use --user)"
+                )
+    for place in places:
+        for folder in reversed(place.parents):
+            _check_open(place, folder, stat.S_IXOTH, "o+x")
+        is_entered = place.stat().st_mode & stat.S_IXUSR
+        _check_open(place, place, stat.S_IROTH | (stat.S_IXOTH if is_entered else 0), "-R o+rX")
+
+
+def _check_open(place: Path, step: Path, bits: int, change: str) -> None:
+    if step.stat().st_mode & bits != bits:
+        raise click.ClickException(
+            f"the service needs {place}, and {step} is closed to its account "
+            f"(open it with chmod {change}, or install npumux again under umask 022)"
+        )
