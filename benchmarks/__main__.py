@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.progress import track
 from rich.table import Table
 
-from . import fusion, idle, overhead, sharing, workloads
+from . import crowd, endurance, fusion, idle, overhead, sharing, workloads
 
 MEASURES = {
     "sharing": sharing.measure,
@@ -22,6 +22,8 @@ MEASURES = {
     "agreement": workloads.agreement,
     "simulator": workloads.simulator,
     "idle": idle.measure,
+    "crowd": crowd.measure,
+    "endurance": endurance.measure,
 }
 
 

@@ -1,4 +1,5 @@
-/* Launches tiny additions as fast as it can, and prints the seconds that each took. */
+/* Launches tiny additions as fast as it can, and prints the seconds that each took.
+ * With a total and a number of parts, it prints that after each part, and warms up with another. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -19,7 +20,9 @@ static double now(void) {
   return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-int main(void) {
+int main(int given, char** arguments) {
+  const int parts = given == 3 ? atoi(arguments[2]) + 1 : 1;
+  const int launches = given == 3 ? atoi(arguments[1]) / (parts - 1) : LAUNCHES;
   float one[8] = {1}, sum[8] = {0};
   const int64_t dims[] = {8};
   void *one_on_device, *sum_on_device;
@@ -35,18 +38,20 @@ int main(void) {
 
   check(aclopExecuteV2("Add", 2, descs, buffers, 1, descs, buffers, NULL, NULL));
   check(aclrtSynchronizeStream(NULL));
-  const double start = now();
-  for (int count = 0; count < LAUNCHES; ++count) {
-    check(aclopExecuteV2("Add", 2, descs, buffers, 1, descs, buffers, NULL, NULL));
+  for (int part = 0; part < parts; ++part) {
+    const double start = now();
+    for (int count = 0; count < launches; ++count) {
+      check(aclopExecuteV2("Add", 2, descs, buffers, 1, descs, buffers, NULL, NULL));
+    }
+    check(aclrtSynchronizeStream(NULL));
+    printf("%.12f\n", (now() - start) / launches);
+    fflush(stdout);
   }
-  check(aclrtSynchronizeStream(NULL));
-  const double seconds = now() - start;
 
   check(aclrtMemcpy(sum, sizeof sum, sum_on_device, sizeof sum, ACL_MEMCPY_DEVICE_TO_HOST));
-  if (sum[0] != LAUNCHES + 1) {
-    fprintf(stderr, "%d additions of 1 gave %f\n", LAUNCHES + 1, sum[0]);
+  if (sum[0] != parts * launches + 1) {
+    fprintf(stderr, "%d additions of 1 gave %f\n", parts * launches + 1, sum[0]);
     return 1;
   }
-  printf("%.12f\n", seconds / LAUNCHES);
   return 0;
 }

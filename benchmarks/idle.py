@@ -5,6 +5,7 @@ from pathlib import Path
 
 import psutil
 
+from .footprint import daemon_process, family, pss_mebibytes, rss_mebibytes
 from .rows import Row
 from .stage import Sizes, staged
 
@@ -13,14 +14,13 @@ IDLE_SECONDS = 5
 
 def measure() -> list[Row]:
     with staged(Sizes(64, 64)):
-        (daemon,) = (each for each in psutil.Process().children() if "npumuxd" in each.cmdline())
-        family = [daemon, *daemon.children(recursive=True)]
+        daemon = daemon_process()
+        processes = family(daemon)
         time.sleep(1)
-        before = sum(map(_switches, family))
+        before = sum(map(_switches, processes))
         time.sleep(IDLE_SECONDS)
-        wake_ups = sum(map(_switches, family)) - before
-        mebibytes = sum(each.memory_full_info().pss for each in family) / 2**20
-        own = daemon.memory_info().rss / 2**20
+        wake_ups = sum(map(_switches, processes)) - before
+        mebibytes, own = pss_mebibytes(processes), rss_mebibytes(daemon)
     return [
         Row(
             "Idle daemon, wake-ups", str(wake_ups), "", "", "0", f"in {IDLE_SECONDS} s, all threads"

@@ -1,14 +1,10 @@
 """What the path of a command costs when a tenant has the device to itself."""
 
-import subprocess
-from pathlib import Path
-
 from npumux_tools.daemons import private_daemon
-from npumux_tools.toolkit import toolkit_folder
 
 from .rows import Row, interleaved, microseconds, ratio_row
 from .stage import calibrate
-from .trials import python_trial, trial
+from .trials import build, python_trial, trial
 
 
 def round_trip() -> list[Row]:
@@ -20,10 +16,7 @@ def round_trip() -> list[Row]:
 
 def sustained() -> list[Row]:
     with private_daemon() as directory:
-        program, toolkit = directory / "flood", toolkit_folder()
-        source = Path(__file__).with_name("flood.c")
-        flags = [f"-I{toolkit}/include", f"-L{toolkit}/lib64", "-lascendcl"]
-        subprocess.run(["cc", "-O2", source, "-o", program, *flags], check=True)
+        program = build(directory, "flood")
         results = interleaved(
             trial(directory, str(program)), python_trial(directory, "bare", "one-way")
         )

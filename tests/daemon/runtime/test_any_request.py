@@ -282,7 +282,13 @@ def let_the_machine_act(core, random, bystander):
 
 def tenants_in_memory():
     gc.collect()
-    return sum(type(each) is Tenant for each in gc.get_objects())
+    return [each for each in gc.get_objects() if type(each) is Tenant]
+
+
+def counts_of(tenant):
+    """One that drifted would in time refuse a tenant that holds nothing."""
+    spent = tenant.kernel_budget.spent_bytes
+    return tenant.queued, tenant.captured_commands, tenant.discards.marks, spent
 
 
 def fuzz(seed, learned):
@@ -293,6 +299,7 @@ def fuzz(seed, learned):
     for _ in range(REQUESTS):
         random.choice(fuzzers).act()
         let_the_machine_act(core, random, bystander)
+    tenants = [each for each in tenants_in_memory() if each not in before]
     for each in fuzzers:
         each.peer.leave()
     bystander.check()
@@ -305,7 +312,10 @@ def fuzz(seed, learned):
     assert [row.memory_used for row in core.runtime.status()] == [0, 0]
     assert (core.engines, any(core.segments.values()), core.runtime.deadline) == ({}, False, None)
     assert core.runtime.cache_status().compiling == 0
-    assert tenants_in_memory() == before
+    gc.collect()
+    assert set(map(counts_of, tenants)) == {(0, 0, 0, 0)}
+    tenants.clear()
+    assert all(each in before for each in tenants_in_memory())
 
 
 @pytest.mark.timeout(60 + 5 * SEEDS)

@@ -81,8 +81,8 @@ def test_a_held_call_cannot_be_withdrawn(peer):
 
 
 def test_waits_for_a_context_hold_nothing_for_its_idle_streams(peer):
-    busy, *_ = (peer.call("aclrtCreateStream") for _ in range(200))
-    peer.send(fill(peer.stream), fill(busy))
+    *_, busy = (peer.call("aclrtCreateStream") for _ in range(200))
+    peer.send(fill(busy))
     with holding_at_most(1 << 20, peer):
         peer.send(*(peer.follow(peer.context) for _ in range(100)))
 
