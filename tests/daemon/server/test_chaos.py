@@ -15,6 +15,7 @@ from itertools import count
 
 import numpy as np
 import psutil
+import pytest
 
 import acl
 from rig.faults import idle_descriptors
@@ -161,6 +162,7 @@ def settle(daemon):
     eventually(lambda: [each.name() for each in daemon.family()] == ["npumux-forks"])
 
 
+@pytest.mark.timeout(120 + FAULTS)
 def test_chaos(start_daemon):
     daemon = start_daemon("--memory", "1G")
     process = psutil.Process(daemon.process.pid)

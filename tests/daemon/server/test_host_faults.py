@@ -18,6 +18,7 @@ from npumuxd.server.segments import Segments, Shredder, sealed_memfd
 from rig.faults import idle_descriptors, limited, stop, with_spare_descriptors
 from rig.processes import Tenant, eventually, is_gone
 from rig.pyacl import (
+    D2H,
     HOUR_US,
     add_up,
     delay,
@@ -194,7 +195,7 @@ def test_a_daemon_with_no_descriptor_left(start_daemon):
     with with_spare_descriptors(psutil.Process(daemon.process.pid), 0):
         assert "Too many open files" in driven.do("allocate")
         assert "cannot start its compile process" in driven.do("compile")
-        assert daemon.tenant(lambda _: acl.init()).result() != 0
+        daemon.tenant(lambda _: fails(acl.init(), 207001, "Too many open files")).result()
         assert driven.do("add") == "done"
     assert driven.do("allocate") == "done"
     assert "no operator" in driven.do("compile")
@@ -237,17 +238,23 @@ def test_a_host_that_refuses_device_memory(start_daemon):
     assert driven.do("allocate") == "done"
 
 
-def test_a_restart_refuses_the_old_daemons_handles(start_daemon):
+def test_a_restart_refuses_all_that_the_old_daemon_gave_out(start_daemon):
     def program(pipe):
-        stream, event = start(), ok(acl.rt.create_event())
+        stream, event, old = start(), ok(acl.rt.create_event()), floats(7)
         add_up(stream, 1)
         pipe.send("attached")
         pipe.recv()
         fails(acl.rt.synchronize_stream(stream), 507010, str(first.directory))
         ok(acl.finalize())
-        fresh = start()
+        fresh, new = start(), floats(1)
         fails(acl.rt.synchronize_stream(stream), 107017)
         fails(acl.rt.record_event(event, fresh), 107017)
+        assert new.address != old.address
+        out = new.read()
+        assert acl.rt.memcpy(out.ctypes.data, 4, old.address, 4, D2H) != 0
+        assert launch("Add", [old, old], [new], fresh) != 0
+        assert acl.rt.free(old.address) != 0
+        assert new.read() == [1]
         add_up(fresh, 5)
 
     first = start_daemon()
