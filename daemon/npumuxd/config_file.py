@@ -28,12 +28,12 @@ LONGEST_DRAIN_NS = 60_000_000_000
 
 
 def _numbers(given: Any) -> tuple[int, ...]:
-    """`[0, 2, 3]` and `"0,2-3"` are the same."""
+    """`[0, 2, 3]` and `"0,2-3"` are the same. A bare number may be meant as a count."""
     text = ",".join(map(str, given)) if isinstance(given, list) else str(given)
     numbers: set[int] = set()
     for part in text.split(","):
         match = re.fullmatch(r"\s*([0-9]{1,4})\s*(?:-\s*([0-9]{1,4})\s*)?", part)
-        if match is None or int(match[1]) > int(match[2] or match[1]):
+        if isinstance(given, int) or match is None or int(match[1]) > int(match[2] or match[1]):
             raise ValueError(f'{given!r:.80} is not a list of numbers like [0, 2, 3] or "0,2-3"')
         numbers.update(range(int(match[1]), int(match[2] or match[1]) + 1))
     return tuple(sorted(numbers))
