@@ -6,7 +6,6 @@ MESSAGE_BYTES = 128 * 1024
 SETTING_BYTES = 4096
 """The longest value of an `NPUMUX_*` variable."""
 
-
 STREAM_CREDITS = 4096
 """Commands that a stream may have queued. The next launch waits for room."""
 

@@ -70,7 +70,8 @@ def configured(start_daemon, tmp_path):
         install_extras(tmp_path, PACKAGE, ENTRY_POINTS)
         (tmp_path / "config.toml").write_text(f"version = 1\n{text}")
         environment = {**os.environ, "PYTHONPATH": str(tmp_path)}
-        return start_daemon("--config", tmp_path / "config.toml", env=environment)
+        flags = () if text is None else ("--config", tmp_path / "config.toml")
+        return start_daemon(*flags, env=environment)
 
     return start_with
 
@@ -121,8 +122,8 @@ def test_a_super_kernel_names_the_scratch_limit_too(configured):
     configured('[limits]\nscratch = "64M"\n').tenant(program).result()
 
 
-@pytest.mark.parametrize(("rules", "answer"), [("", [1, 1]), ('[[users]]\nname = "nobody"\n', [0])])
-def test_children_of_a_shared_daemon_are_not_dumpable(configured, rules, answer):
+@pytest.mark.parametrize(("rules", "answer"), [(None, [1, 1]), ("", [0])])
+def test_children_of_a_daemon_that_may_be_shared_are_not_dumpable(configured, rules, answer):
     def program(_):
         return npumux.run("Dumpable", [np.ones(1)])[0].numpy().tolist()
 

@@ -85,7 +85,7 @@ def test_a_reload_applies_what_it_can_and_a_bad_one_nothing(start_daemon, manage
     )
     assert devices == [("share", 2, 1 << 30)] * 2
     assert "needs a restart" in capfd.readouterr().err
-    daemon.tenant(lambda _: fails(acl.init(), 207_008, "limits.tenants")).result()
+    daemon.tenant(lambda _: fails(acl.init(), 207_012, "limits.tenants")).result()
 
     status, after = reload('[devices]\npolcy = "none"')
     assert (after, "reload failed" in status) == (devices, True)

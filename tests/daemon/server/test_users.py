@@ -24,7 +24,7 @@ from rig.users import FIRST, SECOND, STAFF, THIRD, as_user, become, can_become_o
 pytestmark = pytest.mark.skipif(not can_become_others(), reason="it takes root to be other users")
 
 MIB = 1 << 20
-NO_PERMISSION, NO_MEMORY = 207_015, 207_001
+NO_PERMISSION, NO_MEMORY = 207_006, 207_001
 EVENT_IPC = 64
 
 RULES = f"""
