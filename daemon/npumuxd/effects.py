@@ -11,6 +11,8 @@ from .compiler.kernel import Kernel
 
 TenantId = int
 EngineId = int
+Libraries = frozenset[str]
+"""The extras that an engine has."""
 
 
 class Compute(NamedTuple):
@@ -26,6 +28,14 @@ class Compute(NamedTuple):
 class StartEngine:
     engine: EngineId
     tenant: TenantId
+    libraries: Libraries = frozenset()
+
+
+@dataclass(slots=True)
+class LoadLibraries:
+    """Get ready to start engines that have these, and report it."""
+
+    libraries: Libraries
 
 
 @dataclass(slots=True)
@@ -129,4 +139,4 @@ class Evict:
 
 EngineEffect = StartEngine | RunBatch | PauseEngine | StopEngine | ContinueEngine | KillEngine
 MemoryEffect = AddSegment | LendSegment | DropSegment | ReadWord
-Effect = EngineEffect | MemoryEffect | StartCompiling | KillCompiler | Tell | Evict
+Effect = EngineEffect | LoadLibraries | MemoryEffect | StartCompiling | KillCompiler | Tell | Evict

@@ -81,6 +81,11 @@ FUSED_BYTES = 4 << 20
 """Its normal form, with the constants of its operators."""
 COMPILE_SECONDS = 30
 
+MODEL_BYTES = 2 << 30
+"""Protocol buffers can hold no more."""
+MODEL_DESCRIPTION_BYTES = 64 * 1024
+MODEL_GEARS = 100
+
 SCOPE_NAMES = 256
 SCOPE_NAME_BYTES = 255
 SCOPE_DEPTH = 256

@@ -8,6 +8,8 @@ that they differ.
 from enum import IntEnum
 from typing import Any, NamedTuple, get_args
 
+from . import models
+
 Values = tuple[Any, ...]
 
 # The control socket: a question, then its answer.
@@ -241,6 +243,8 @@ class Form(IntEnum):
     """The same from Python, which cannot count on having msgpack."""
     OUTLINE = 2
     """A `fusion.Outline` over kernels that are compiled already."""
+    MODEL = 3
+    """A `models.ModelCall`."""
 
 
 class Compile(NamedTuple):
@@ -403,5 +407,13 @@ Notice = (
 Message = Hello | Refused | Question | Answer | Request | Notice
 
 MESSAGES: tuple[Any, ...] = get_args(Message)
-PARTS: tuple[Any, ...] = (Variable, DeviceMemory, Span, TensorSpec, AttributeSpec, KernelSpec)
+PARTS: tuple[Any, ...] = (
+    Variable,
+    DeviceMemory,
+    Span,
+    TensorSpec,
+    AttributeSpec,
+    KernelSpec,
+    *models.PARTS,
+)
 """Records that travel inside messages, each after those that it holds."""

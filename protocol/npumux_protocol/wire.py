@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar, cast, get_args, get_origin
 import msgpack
 
 from .limits import MESSAGE_BYTES
-from .messages import MESSAGES, KernelSpec, Message, Values
+from .messages import MESSAGES, PARTS, KernelSpec, Message, Values
 
 M = TypeVar("M")
 Packed = bytes | bytearray | memoryview
@@ -90,13 +90,18 @@ def frame(packed: bytes) -> bytes:
     return _LENGTH.pack(len(packed)) + packed
 
 
-def decode_kernel_spec(packed: bytes) -> KernelSpec:
+def decode_part(kind: type[M], packed: bytes) -> M:
+    """One of `PARTS` that travels packed, inside a message."""
     _check_whole(packed)
     try:
         fields = msgpack.unpackb(packed, use_list=False, unicode_errors="replace")
-        spec = cast(KernelSpec, _read_kernel_spec(fields))
+        return cast(M, _PART_READERS[kind](fields))
     except (ValueError, TypeError) as error:
         raise MalformedError(repr(error)) from None
+
+
+def decode_kernel_spec(packed: bytes) -> KernelSpec:
+    spec = decode_part(KernelSpec, packed)
     _check_nesting(spec.attributes)
     return spec
 
@@ -157,7 +162,7 @@ def _plain(annotation: Any) -> Any:
     return tuple if annotation == Values else annotation
 
 
-_read_kernel_spec = _record_reader(KernelSpec)
+_PART_READERS = {kind: _record_reader(kind) for kind in PARTS}
 
 _OPEN_ENDED = {kind for kind in MESSAGES if Values in kind.__annotations__.values()}
 

@@ -46,7 +46,7 @@ from __future__ import annotations
 import ctypes as _c
 from collections.abc import Sequence as _Sequence
 
-from . import _by_hand, _callbacks, _native
+from . import _by_hand, _callbacks, _models, _native
 '''
 
 
@@ -57,7 +57,7 @@ def files() -> Iterator[tuple[str, str]]:
 
     by_hand = {
         name: module
-        for module in ("_by_hand", "_callbacks")
+        for module in ("_by_hand", "_callbacks", "_models")
         for name in re.findall(r"^def (\w+)", (_SOURCE / f"{module}.py").read_text(), re.MULTILINE)
     }
     modules = defaultdict(list)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from types import UnionType
 from typing import Any, get_args, get_origin
 
-from npumux_protocol import limits, locations, messages, settings
+from npumux_protocol import limits, locations, messages, models, settings
 from npumux_protocol.dtypes import ELEMENTS
 from npumux_protocol.fingerprint import fingerprint
 
@@ -53,6 +53,10 @@ def _constants() -> str:
         },
         **{f"KERNEL_{kernel.name}": kernel.value for kernel in messages.Builtin},
         **{f"INTERFACE_{interface.name}": interface.value for interface in messages.Interface},
+        **{f"FORM_{form.name}": form.value for form in messages.Form},
+        **{f"MODEL_{step.name}": step.value for step in models.ModelStep},
+        **{f"GEARS_{kind.name}": kind.value for kind in models.GearKind},
+        "VARIES": models.VARIES,
     }
     return "".join(
         f"constexpr {'int64_t' if isinstance(value, int) else 'const char*'} "

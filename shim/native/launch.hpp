@@ -15,20 +15,32 @@ inline void check_reach(Tenant& self, int64_t device, int64_t memory, const std:
     self.call(Function::check_peer_access, memory, Bytes{name});
 }
 
-// Everything is copied out here, so the caller may change or destroy it as soon as this returns.
-inline void launch(Tenant& self, const Kernel& kernel, const std::vector<int64_t>& addresses,
-                   const Bytes& scalars, aclrtStream stream) {
-  const int64_t id = kernel.id_in(self);
-  const Target target = self.target(stream);
+inline void check_operands(Tenant& self, const Kernel& kernel,
+                           const std::vector<int64_t>& addresses, int64_t device) {
   for (size_t index = 0; index < addresses.size(); ++index) {
     if (kernel.spans[index] == 0) continue;
     const std::string name = join("operand ", index);
     const int64_t memory = self.look([&](Mirror& mirror) {
       return mirror.block(addresses[index], kernel.spans[index], name).device;
     });
-    check_reach(self, target.device, memory, name);
+    check_reach(self, device, memory, name);
   }
+}
+
+// Everything is copied out here, so the caller may change or destroy it as soon as this returns.
+inline void launch(Tenant& self, const Kernel& kernel, const std::vector<int64_t>& addresses,
+                   const Bytes& scalars, aclrtStream stream) {
+  const int64_t id = kernel.id_in(self);
+  const Target target = self.target(stream);
+  check_operands(self, kernel, addresses, target.device);
   self.submit(Launch{target.stream, id, as_bytes(addresses), scalars});
+}
+
+// In no stream's order. It returns once the command has ended.
+inline void run_at_once(Tenant& self, const Kernel& kernel, const std::vector<int64_t>& addresses,
+                        const Bytes& scalars = {}) {
+  check_operands(self, kernel, addresses, self.context().device);
+  self.call(Function::run_at_once, kernel.id_in(self), as_bytes(addresses), scalars);
 }
 
 }  // namespace npumux

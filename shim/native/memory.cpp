@@ -52,6 +52,38 @@ PinnedBlock::~PinnedBlock() {
   }
 }
 
+DeviceBlock::DeviceBlock(Tenant& self, size_t size)
+    : owner_(self.weak_from_this()),
+      address_(as_number(
+          allocate_on_device(Function::aclrtMallocAlign32, size, ACL_MEM_MALLOC_HUGE_FIRST))),
+      region_(*locate(self, as_pointer(address_))) {}
+
+DeviceBlock::~DeviceBlock() { discard(owner_, {address_, {streams_.begin(), streams_.end()}}); }
+
+void discard(const std::weak_ptr<Tenant>& owner, const Discard& request) noexcept {
+  try {
+    if (const auto self = owner.lock(); self && !is_forked_child()) self->send(request);
+  } catch (const std::exception&) {
+  }
+}
+
+int64_t allocate_in_order(Tenant& self, size_t size, aclrtStream stream) {
+  const auto address = self.call(Function::malloc_in_order, size, stream).first<int64_t>();
+  try {
+    self.map_block(address);
+  } catch (const Error&) {
+    self.send(Discard{address, {as_number(stream)}});
+    throw;
+  }
+  return address;
+}
+
+void api::acldvppMalloc(void** devPtr, size_t size) {
+  api::aclrtMalloc(devPtr, size, ACL_MEM_MALLOC_HUGE_FIRST);
+}
+
+void api::acldvppFree(void* devPtr) { tenant()->call(Function::aclrtFree, devPtr); }
+
 void api::aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy policy) {
   *devPtr = allocate_on_device(Function::aclrtMalloc, size, policy);
 }

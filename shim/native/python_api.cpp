@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "boundary.hpp"
+#include "execution.hpp"
 #include "launch.hpp"
 #include "process.hpp"
 #include "registry.hpp"
@@ -65,19 +66,27 @@ aclError npumux_launch(const void* handle, const int64_t words[], size_t events,
 }
 
 aclError npumux_malloc_in_order(size_t size, aclrtStream stream, int64_t* address) {
-  return guarded("malloc", Codes::acl, [&] {
-    const auto self = tenant();
-    self->call(Function::malloc_in_order, size, stream).store(address);
-    try {
-      self->map_block(*address);
-    } catch (const Error&) {
-      self->send(Discard{*address, {as_number(stream)}});
-      throw;
-    }
+  return guarded("malloc", Codes::acl,
+                 [&] { *address = allocate_in_order(*tenant(), size, stream); });
+}
+
+// The inputs' descriptors choose the gear, and outputs that have no memory get it in order.
+aclError npumux_execute_model(uint32_t model, const aclmdlDataset* inputs, aclmdlDataset* outputs,
+                              aclrtStream stream) {
+  return guarded("execute", Codes::acl, [&] {
+    const InContextOf context(*tenant(), stream);
+    Execution(model, inputs, outputs).run_plainly(stream);
   });
 }
 
-// Finalizers call it, so it waits for nothing, and a daemon that is gone is no error.
+// Finalizers call these two, so they wait for nothing, and a daemon that is gone is no error.
+void npumux_retire_model(uint32_t model, const int64_t streams[], size_t count) {
+  try {
+    retire_model(model, copy_array(streams, count, "streams"));
+  } catch (const std::exception&) {
+  }
+}
+
 void npumux_discard(int64_t target, const int64_t streams[], size_t count) {
   try {
     tenant()->send(Discard{target, copy_array(streams, count, "streams")});

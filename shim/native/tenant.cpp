@@ -43,9 +43,7 @@ void Tenant::finish_if_blocking(int64_t stream) {
   }
 }
 
-std::shared_ptr<const Kernel> Tenant::kernel(const KernelSpec& spec) {
-  Compile request;
-  pack_onto(request.spec.data, spec);
+std::shared_ptr<const Kernel> Tenant::remembered(Compile& request) {
   if (auto known = kernels_.find(request.spec.data)) return known;
   const auto kernel = compile(request);
   kernels_.add(std::move(request.spec.data), kernel);

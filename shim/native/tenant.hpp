@@ -66,7 +66,14 @@ class Tenant : public std::enable_shared_from_this<Tenant> {
   // False if the deadline comes first, which cancels nothing.
   bool synchronize(int64_t target, Deadline deadline = std::nullopt);
 
-  std::shared_ptr<const Kernel> kernel(const KernelSpec& spec);
+  template <class Spec>
+  std::shared_ptr<const Kernel> kernel(const Spec& spec) {
+    Compile request;
+    request.form = std::is_same_v<Spec, ModelCall> ? FORM_MODEL : FORM_PACKED;
+    pack_onto(request.spec.data, spec);
+    return remembered(request);
+  }
+
   std::shared_ptr<const Kernel> compile(Compile& request);
 
   // Runs the function on the mirror, under the lock.
@@ -108,6 +115,7 @@ class Tenant : public std::enable_shared_from_this<Tenant> {
     while (!holds() && (!deadline || Clock::now() < *deadline)) hear_more(lock, deadline);
   }
 
+  std::shared_ptr<const Kernel> remembered(Compile& request);
   void hear_more(std::unique_lock<std::mutex>& lock, Deadline deadline);
   void take_credit(int64_t stream);
   static bool asks_for_blocking();

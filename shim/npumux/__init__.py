@@ -3,6 +3,7 @@
 from ._control import evict, resume, set_hints, set_policy, suspend
 from ._errors import ArgumentError, Error, GraphError, OutOfMemoryError
 from ._graph import Graph, GraphBuilder
+from ._model import Model
 from ._operation import Compiled, Operation
 from ._operator import Operator, run
 from ._scope import SuperKernel, super_kernel
@@ -18,6 +19,7 @@ __all__ = [
     "Graph",
     "GraphBuilder",
     "GraphError",
+    "Model",
     "Operation",
     "Operator",
     "OutOfMemoryError",

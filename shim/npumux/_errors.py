@@ -35,6 +35,10 @@ _KINDS: dict[int, type[Error]] = {
     Code.RT_PARAM_INVALID: ArgumentError,
     Code.RT_INVALID_DEVICEID: ArgumentError,
     Code.RT_FEATURE_NOT_SUPPORT: ArgumentError,
+    Code.GE_PARAM_INVALID: ArgumentError,
+    Code.GE_EXEC_MODEL_PATH_INVALID: ArgumentError,
+    Code.GE_EXEC_MODEL_DATA_SIZE_INVALID: ArgumentError,
+    Code.GE_DYNAMIC_BATCH_SIZE_INVALID: ArgumentError,
     Code.RT_MEMORY_ALLOCATION: OutOfMemoryError,
 }
 

@@ -3,7 +3,7 @@
 import weakref
 from array import array
 from collections.abc import Callable, Iterable
-from ctypes import c_char_p, c_int, c_int64, c_size_t, c_void_p
+from ctypes import c_char_p, c_int, c_int64, c_size_t, c_uint32, c_void_p
 
 from acl._native import bind
 
@@ -13,8 +13,10 @@ compile_kernel = bind(
 release_kernel = bind("npumux_release", None, c_size_t)
 launch = bind("npumux_launch", c_int, c_size_t, c_char_p, c_size_t, c_size_t)
 malloc_in_order = bind("npumux_malloc_in_order", c_int, c_size_t, c_size_t, c_void_p)
+execute_model = bind("npumux_execute_model", c_int, c_uint32, c_size_t, c_size_t, c_size_t)
 order = bind("npumux_order", c_int, c_char_p, c_char_p, c_int64, c_void_p, c_size_t)
 exchange_context = bind("npumux_exchange_context", c_int64, c_int64)
+retire_model = bind("npumux_retire_model", None, c_uint32, c_char_p, c_size_t)
 _discard = bind("npumux_discard", None, c_int64, c_char_p, c_size_t)
 
 

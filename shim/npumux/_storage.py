@@ -1,6 +1,7 @@
 """Device memory, and the streams that use it."""
 
 from ctypes import byref, c_int64
+from typing import Self
 
 import acl
 
@@ -33,8 +34,19 @@ class Storage:
                 # Queued work may be all that holds some blocks.
                 check(self.context.call(acl.rt.synchronize_device))
                 address, status = _allocate(stream, size, is_for_kernel)
-            self.address = value((address, status))
-            _native.when_gone(self, _discard, self.address, self._streams, self.context)
+            self._own(value((address, status)))
+
+    @classmethod
+    def adopted(cls, address: int) -> Self:
+        """A block that the current stream's latest command writes, or none."""
+        storage = cls(0, is_for_kernel=True)
+        if address:
+            storage._own(address)
+        return storage
+
+    def _own(self, address: int) -> None:
+        self.address = address
+        _native.when_gone(self, _discard, address, self._streams, self.context)
 
     def read_on(self, stream: Stream) -> None:
         if stream not in self._streams:

@@ -19,6 +19,7 @@ from npumuxd.runtime.runtime import (
     Compiled,
     EngineLost,
     EngineReported,
+    LibrariesLoaded,
     Received,
     Runtime,
     TenantAttached,
@@ -99,6 +100,8 @@ class Core:
                 self.peers[tenant].eviction = reason
             case e.StartEngine(engine, tenant):
                 self.engines[engine] = tenant
+            case e.LoadLibraries(libraries):
+                self.step(LibrariesLoaded(libraries))
             case e.RunBatch(engine=engine, commands=commands):
                 assert engine not in self.batches
                 self.batches[engine] = [

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from npumux_protocol.codes import Code
 from npumux_protocol.messages import AttributeSpec, Builtin, Values
 from npumux_protocol.wire import Codec
 
@@ -11,6 +12,9 @@ SEQUENCE = "sequence"
 """The function of a recipe that holds a `Program`."""
 INSTALLED = "installed:"
 """Starts the function of an operator that a package has added."""
+EXTRAS = ("onnx",)
+"""The name of one, and a colon, start each function that needs it."""
+LOAD_MODEL, EXECUTE_MODEL, SWEEP_MODELS = "onnx:load", "onnx:execute", "onnx:sweep"
 
 
 class Layout(NamedTuple):
@@ -100,6 +104,20 @@ class Kernel:
     @property
     def is_fused(self) -> bool:
         return self.recipe.function == SEQUENCE
+
+    @property
+    def extra(self) -> str | None:
+        prefix = self.recipe.function.partition(":")[0]
+        return prefix if prefix in EXTRAS else None
+
+    @property
+    def needs_device(self) -> bool:
+        return self.recipe.function not in (LOAD_MODEL, SWEEP_MODELS)
+
+    @property
+    def fault(self) -> Code:
+        is_model = self.recipe.function == EXECUTE_MODEL
+        return Code.RT_MODEL_EXECUTE if is_model else Code.RT_AICORE_EXCEPTION
 
 
 def build(blueprint: Blueprint, ids: Iterator[int], size: int) -> Kernel:

@@ -11,6 +11,7 @@ from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 from npumux_protocol.sizes import format_size
 
 from .. import linux
+from . import libraries
 from .settings import THREAD_VARIABLES
 
 _WARM_UP_SHAPE = (128, 128)
@@ -18,7 +19,7 @@ _WARM_UP_SHAPE = (128, 128)
 
 
 class Allowance:
-    """The fork server makes it, because finding the libraries is slow, and engines inherit it."""
+    """The fork server makes it, because finding BLAS is slow, and engines inherit it."""
 
     def __init__(self, scratch_bytes: int) -> None:
         self._scratch_bytes = scratch_bytes
@@ -26,9 +27,15 @@ class Allowance:
         self._all_cpus = os.sched_getaffinity(0)
         self._outer_limits = resource.getrlimit(resource.RLIMIT_DATA)
         self._idle_bytes = 0
+        self._placement: tuple[int, Collection[int]] | None = None
+        # Most engines keep this one, and then share the pages that it touches.
+        self.place(1, ())
 
     def place(self, threads: int, cpus: Collection[int]) -> None:
         """The first call also begins to limit scratch memory."""
+        if self._placement == (threads, cpus):
+            return
+        self._placement = threads, cpus
         resource.setrlimit(resource.RLIMIT_DATA, self._outer_limits)
         before = linux.private_bytes() if self._idle_bytes else 0
         for thread in os.listdir("/proc/self/task"):
@@ -37,6 +44,8 @@ class Allowance:
         # Libraries that are yet to load read these.
         os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
         self._libraries.limit(limits=threads)
+        for library in libraries.loaded.values():
+            library.use_threads(threads)
         # BLAS ends the process if it is refused its stacks and buffers, so it takes them now.
         matrix = np.zeros(_WARM_UP_SHAPE, np.float32)
         np.matmul(matrix, matrix)

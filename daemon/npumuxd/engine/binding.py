@@ -7,8 +7,9 @@ from itertools import product
 import msgpack
 import numpy as np
 
-from ..compiler.kernel import INSTALLED, Layout, Program, Recipe
+from ..compiler.kernel import EXTRAS, INSTALLED, Layout, Program, Recipe
 from ..installed import installed_operator
+from . import libraries
 from .address_space import AddressSpace, Array
 from .operators import FUNCTIONS, SAFE_IN_PLACE
 
@@ -30,9 +31,8 @@ def bind(recipe: Recipe, addresses: Sequence[int], space: AddressSpace) -> Bound
     if targets and not any(each.size for each in targets):
         return lambda *_: None
     function = _function(recipe)
-    copies = recipe.function not in SAFE_IN_PLACE and any(
-        np.may_share_memory(*pair) for pair in product(sources, targets)
-    )
+    is_safe = recipe.function in SAFE_IN_PLACE or recipe.function.startswith(EXTRAS)
+    copies = not is_safe and any(np.may_share_memory(*pair) for pair in product(sources, targets))
     if copies or recipe.scalar_via or any(each.via for each in (*recipe.inputs, *recipe.outputs)):
         return partial(_run_converted, function, recipe, inputs, outputs, copies, *recipe.scalars)
     return partial(function, *inputs, *outputs, *recipe.scalars)
@@ -65,8 +65,12 @@ def bind_program(program: Program, addresses: Sequence[int], space: AddressSpace
 
 
 def _function(recipe: Recipe) -> Bound:
-    name = recipe.function.removeprefix(INSTALLED)
-    function = FUNCTIONS[name] if name == recipe.function else installed_operator(name).compute
+    source, _, name = recipe.function.partition(":")
+    function: Bound
+    if recipe.function.startswith(INSTALLED):
+        function = installed_operator(name).compute
+    else:
+        function = libraries.loaded[source].FUNCTIONS[name] if name else FUNCTIONS[source]
     return partial(function, **{key: value for key, (value,) in recipe.attributes})
 
 

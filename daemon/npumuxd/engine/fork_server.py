@@ -1,6 +1,6 @@
-"""Imports the libraries once, then forks an engine for each request. It never computes.
+"""Imports the libraries once, then forks an engine for each request. It runs no command.
 
-Run as `python -m npumuxd.engine.fork_server SOCKET_FD DAEMON_PID IS_SHARED SCRATCH_BYTES`.
+Its arguments are `SOCKET_FD DAEMON_PID IS_SHARED SCRATCH_BYTES [EXTRA...]`.
 """
 
 import errno
@@ -16,7 +16,7 @@ from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 from .. import linux
-from .orders import CODEC, PAGE_BYTES, REFUSAL, Forked
+from .orders import CODEC, PAGE_BYTES, READY, REFUSAL, Forked
 
 TEMPORARY_BYTES = 64 << 20
 """Faulting its operators' temporaries in anew costs a decoder block a fifth of its time."""
@@ -45,7 +45,7 @@ class OomScore:
 
 
 def main() -> None:
-    requests_fd, daemon_pid, is_shared, scratch_bytes = map(int, sys.argv[1:])
+    requests_fd, daemon_pid, is_shared, scratch_bytes = map(int, sys.argv[1:5])
     linux.die_with_parent(daemon_pid)
     linux.name_process("npumux-forks")
     score = OomScore()
@@ -55,6 +55,7 @@ def main() -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
 
     # These are slow, so only now that this process dies with the daemon.
+    from . import libraries
     from .allowance import Allowance
     from .engine import Engine
 
@@ -68,12 +69,18 @@ def main() -> None:
         page = memoryview(mmap.mmap(page_fd, PAGE_BYTES)).cast("Q")
         Engine(orders, page, allowance).serve()
 
+    requests = socket.socket(fileno=requests_fd)
+    try:
+        for extra in sys.argv[5:]:
+            libraries.load(extra)
+    except ImportError as error:
+        requests.send(str(error).encode())
+        return
+    linux.keep_heap(TEMPORARY_BYTES)
     allowance = Allowance(scratch_bytes)
     gc.freeze()
-    linux.keep_heap(TEMPORARY_BYTES)
     server_pid = os.getpid()
-    requests = socket.socket(fileno=requests_fd)
-    requests.send(b"ready")
+    requests.send(READY)
     while fds := socket.recv_fds(requests, 1, 2)[1]:
         orders_fd, page_fd = fds
         with socket.socket(fileno=orders_fd) as orders, _noting_refusal(page_fd):

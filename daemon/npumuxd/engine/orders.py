@@ -15,6 +15,9 @@ FINISHED = 1
 REFUSAL = 2
 """The word that holds an errno, if the engine ended because the host refused it something."""
 
+READY = b"ready"
+"""A fork server's one word to the daemon, unless it says why it cannot start."""
+
 
 class Forked(NamedTuple):
     """The fork server's one word on an engine's socket. Carries the engine's pidfd."""

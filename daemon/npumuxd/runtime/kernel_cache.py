@@ -16,11 +16,13 @@ from cachetools import LRUCache
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.limits import BYTES_A_PLACE, CACHED_KERNELS, COMPILE_SECONDS
 from npumux_protocol.messages import CacheStatus, Refused
-from npumux_protocol.wire import decode_kernel_spec
+from npumux_protocol.models import ModelCall
+from npumux_protocol.wire import decode_kernel_spec, decode_part
 
 from ..compiler.fusion import name_of, normal_form
 from ..compiler.jobs import Fuse, Job, Outcome
 from ..compiler.kernel import BUILTIN_KERNELS, Blueprint, Kernel, build
+from ..compiler.models import compile_model_call
 from ..compiler.operator import check_bounds, compile_operator, signature_of
 from ..effects import Effect, KillCompiler, StartCompiling
 from ..scheduler.scheduler import Scheduler
@@ -78,6 +80,12 @@ class KernelCache:
         except (ValueError, OverflowError, RecursionError) as error:
             raise AclError(Code.INVALID_PARAM, f"the call holds a bad value: {error}") from None
         return self.operator(uid, packed)
+
+    def model_call(self, uid: Uid, packed: bytes) -> Kernel | Compilation:
+        key = uid, packed
+        return self._find(key) or self._keep(
+            key, compile_model_call(decode_part(ModelCall, packed)), len(packed)
+        )
 
     def fusion(self, uid: Uid, kernels: Sequence[Kernel], outline: bytes) -> Kernel | Compilation:
         form = normal_form(kernels, outline)

@@ -17,7 +17,7 @@ def compile_kernel(tenant: Tenant, request: Compile) -> None:
         tenant,
         request.ticket,
         partial(_ask, tenant, request),
-        partial(_answer, tenant, request.ticket),
+        partial(_equip, tenant, request.ticket),
     )
 
 
@@ -75,11 +75,31 @@ def _ask(tenant: Tenant, request: Compile) -> Kernel | Compilation:
         return cache.operator(uid, request.spec)
     if request.form == Form.JSON:
         return cache.operator_from_json(uid, request.spec)
+    if request.form == Form.MODEL:
+        return cache.model_call(uid, request.spec)
     if len(request.kernels) > FUSED_STEPS:
         raise ViolationError(f"its outline names more than {FUSED_STEPS} kernels")
     if not tenant.kernels.keys() >= set(request.kernels):
         raise ViolationError("its outline names an unknown kernel")
     return cache.fusion(uid, [tenant.kernels[each] for each in request.kernels], request.spec)
+
+
+def _equip(tenant: Tenant, ticket: int, result: Kernel | AclError) -> None:
+    """The answer waits until the tenant's engines can run the kernel."""
+    machine, account = tenant.machine, tenant.account
+    if isinstance(result, AclError) or result.extra is None or result.extra in account.libraries:
+        _answer(tenant, ticket, result)
+        return
+
+    def finish(error: str) -> None:
+        del tenant.waits[ticket]
+        if not error:
+            machine.scheduler.pool.equip(account, wanted)
+        _answer(tenant, ticket, AclError(Code.RT_FEATURE_NOT_SUPPORT, error) if error else result)
+
+    wanted = account.libraries | {result.extra}
+    tenant.begin_wait(ticket, partial(machine.libraries.leave, wanted, finish))
+    machine.libraries.join(wanted, finish)
 
 
 def _answer(tenant: Tenant, ticket: int, result: Kernel | AclError) -> None:

@@ -15,6 +15,7 @@ from ..scheduler.policies.priority import Priority
 from ..scheduler.scheduler import Scheduler
 from .exports import Exports
 from .kernel_cache import KernelCache
+from .libraries import LibraryLoads
 from .memory import Memory
 from .rules import Rules
 from .value_waits import ValueWaits
@@ -52,5 +53,6 @@ class Machine:
         self.exports = Exports(key_seed)
         self.value_waits = ValueWaits(self.scheduler, self.effects)
         self.kernels = KernelCache(self.scheduler, self.effects)
+        self.libraries = LibraryLoads(self.effects)
         self.handles = count(first_handle, 16)
         """Never used twice, so a stale handle or another tenant's is always refused."""

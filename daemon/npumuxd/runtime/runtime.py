@@ -20,7 +20,7 @@ from npumux_protocol.settings import Settings
 from npumux_protocol.wire import MalformedError
 
 from ..compiler.jobs import Outcome
-from ..effects import Effect, EngineId, Evict, TenantId
+from ..effects import Effect, EngineId, Evict, Libraries, TenantId
 from ..scheduler.stream import Nanoseconds
 from ..scheduler.tracer import Feed, Tracer
 from . import calls, commands, event_commands, freeing, kernels, orders, waits
@@ -76,7 +76,22 @@ class Compiled:
     outcome: Outcome
 
 
-Input = TenantAttached | TenantLeft | Received | EngineReported | EngineLost | WordRead | Compiled
+@dataclass(slots=True)
+class LibrariesLoaded:
+    libraries: Libraries
+    error: str = ""
+
+
+Input = (
+    TenantAttached
+    | TenantLeft
+    | Received
+    | EngineReported
+    | EngineLost
+    | WordRead
+    | Compiled
+    | LibrariesLoaded
+)
 
 _HANDLERS: dict[type, Callable[[Tenant, Any], None]] = {
     messages.Launch: commands.launch,
@@ -118,6 +133,8 @@ class Runtime:
                 self._machine.value_waits.heard(each.token, each.word)
             elif isinstance(each, Compiled):
                 self._machine.kernels.compiled(each.serial, each.outcome)
+            elif isinstance(each, LibrariesLoaded):
+                self._machine.libraries.loaded(each.libraries, each.error)
             elif isinstance(each, TenantAttached):
                 user = self._user(each.identity)
                 tenant = Tenant(self._machine, each.tenant, each.pid, each.settings, user)

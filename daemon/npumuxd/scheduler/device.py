@@ -147,7 +147,7 @@ class Device:
             if holder.flight.engine is not None:
                 self._effects.append(StopEngine(holder.flight.engine))
         elif self._draining:
-            return self._supervise(holder, self._take_off(holder, self._draining), turn)
+            return self._supervise(holder, self.take_off(holder, self._draining), turn)
         if allowance == 0:
             self._release(now)
             self.review(now)
@@ -183,10 +183,10 @@ class Device:
             if flight.engine is not None:
                 self._effects.append(ContinueEngine(flight.engine))
         elif turn is not None and turn.yield_in <= 0:
-            flight = self._take_off(stream, 1)
+            flight = self.take_off(stream, 1)
             self._draining = 0
         else:
-            flight = self._take_off(
+            flight = self.take_off(
                 stream, DRAIN_WINDOW if self.level is Level.DRAIN else BATCH_COMMANDS
             )
         return self._supervise(stream, flight, turn)
@@ -198,7 +198,7 @@ class Device:
         if waited and self.tracer is not None:
             self.tracer.waited(stream, stream.waiting_since, now)
 
-    def _take_off(self, stream: Stream, limit: int) -> Flight:
+    def take_off(self, stream: Stream, limit: int) -> Flight:
         if type(stream.queue[0]) is Delay:
             stream.flight = _delays(stream, limit)
             return stream.flight

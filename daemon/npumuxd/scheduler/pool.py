@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from itertools import count
 
-from ..effects import Effect, EngineId, KillEngine, PauseEngine, StartEngine
+from ..effects import Effect, EngineId, KillEngine, Libraries, PauseEngine, StartEngine
 from .stream import Account, Flight, Stream
 
 IDLE_ENGINES_PER_TENANT = 4
@@ -16,11 +16,22 @@ class EnginePool:
         self._idle: dict[Account, list[EngineId]] = {}
         self._leases: dict[EngineId, Stream] = {}
         self._mourners: dict[EngineId, list[Callable[[], None]]] = {}
+        self._outdated: set[EngineId] = set()
+        """Leased engines that lack a library which their tenant has come to need."""
 
     def warm(self, account: Account) -> None:
         """Start a tenant's first engine now, so that its first command need not wait for one."""
         if account not in self._idle:
             self._idle[account] = [self._start(account)]
+
+    def equip(self, account: Account, libraries: Libraries) -> None:
+        """From now on the tenant's engines have these too."""
+        if not libraries <= account.libraries:
+            account.libraries |= libraries
+            leases = self._leases.items()
+            self._outdated.update(each for each, stream in leases if stream.account is account)
+            self.dismiss(account)
+            self.warm(account)
 
     def lease(self, stream: Stream) -> EngineId:
         idle = self._idle.setdefault(stream.account, [])
@@ -39,6 +50,9 @@ class EnginePool:
 
     def release(self, engine: EngineId) -> None:
         idle = self._idle[self._leases.pop(engine).account]
+        if engine in self._outdated:
+            self._effects.append(KillEngine(engine))
+            return
         idle.append(engine)
         if len(idle) > IDLE_ENGINES_PER_TENANT:
             self._effects.append(KillEngine(idle.pop(0)))
@@ -51,6 +65,7 @@ class EnginePool:
 
     def forget(self, engine: EngineId) -> None:
         """The engine's process is gone."""
+        self._outdated.discard(engine)
         for listener in self._mourners.pop(engine, ()):
             listener()
         if self._leases.pop(engine, None) is None:
@@ -63,5 +78,5 @@ class EnginePool:
 
     def _start(self, account: Account) -> EngineId:
         engine = next(self._ids)
-        self._effects.append(StartEngine(engine, account.id))
+        self._effects.append(StartEngine(engine, account.id, account.libraries))
         return engine

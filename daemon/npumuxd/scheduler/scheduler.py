@@ -178,7 +178,8 @@ class Scheduler:
             self._tracer.landed(stream, ends)
         if (error or flight.verdict) and finished < flight.size:
             culprit = queue[finished]
-            failure = flight.verdict or Failure(Code.RT_AICORE_EXCEPTION, error)
+            code = culprit.kernel.fault if type(culprit) is Compute else Code.RT_AICORE_EXCEPTION
+            failure = flight.verdict or Failure(code, error)
             queue[finished] = failure._replace(origin=getattr(culprit, "origin", 0))
         self._undecided[device] = None
         for _ in range(finished):
@@ -196,7 +197,11 @@ class Scheduler:
         self._is_settling = True
         while self._unsettled:
             stream = self._unsettled.popleft()
-            self._set_ready(stream, self._run_to_device_work(stream))
+            has_work = self._run_to_device_work(stream)
+            if stream.needs_device:
+                self._set_ready(stream, has_work)
+            elif has_work and stream.flight is None:
+                self.devices[stream.device].take_off(stream, 1)
             stream.progressed()
         self._is_settling = False
 

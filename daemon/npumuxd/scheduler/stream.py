@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from npumux_protocol.codes import Code
 from npumux_protocol.limits import LEAST_STREAM_PRIORITY
 
-from ..effects import Compute, EngineId, TenantId
+from ..effects import Compute, EngineId, Libraries, TenantId
 
 Nanoseconds = int
 
@@ -66,6 +66,7 @@ class Account:
     """How often its streams waited for a device, by `waits.bucket_of` the time."""
     command_limit_ns: Nanoseconds = 0
     """The device time after which one of its commands fails. Zero is none."""
+    libraries: Libraries = frozenset()
 
 
 @dataclass(eq=False, slots=True)
@@ -159,6 +160,8 @@ class Stream:
         self.failure: Failure | None = None
         """The latest failure that no synchronisation has reported."""
         self.is_ready = False
+        self.needs_device = True
+        """If not, its commands go to an engine at once, and nobody waits for them."""
         self.began_at: Nanoseconds = 0
         """When it became ready, passed a record while ready, or began to wait for a point."""
         self.waiting_since: Nanoseconds = 0

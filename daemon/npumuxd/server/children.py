@@ -16,10 +16,10 @@ def packet_pair() -> tuple[socket.socket, socket.socket]:
     return socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
 
 
-def start_child(module: str, *numbers: int) -> tuple[subprocess.Popen[bytes], socket.socket]:
+def start_child(module: str, *more: int | str) -> tuple[subprocess.Popen[bytes], socket.socket]:
     """Its arguments are its socket, the daemon's pid and these. It begins with one thread."""
     ours, theirs = packet_pair()
-    arguments = [f"{each:d}" for each in (theirs.fileno(), os.getpid(), *numbers)]
+    arguments = map(str, (theirs.fileno(), os.getpid(), *more))
     with theirs:
         try:
             process = subprocess.Popen(

@@ -44,7 +44,7 @@ class Compiler:
             process.wait()
 
     def _start(self) -> tuple[subprocess.Popen[bytes], Link]:
-        process, connection = start_child("npumuxd.compile_process", self._settings.is_shared)
+        process, connection = start_child("npumuxd.compile_process", int(self._settings.is_shared))
         self._joiner = packets.Joiner()
         self._running = process, Link(self._poller, connection, self._received, self._died)
         return self._running

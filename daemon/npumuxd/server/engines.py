@@ -15,6 +15,7 @@ from ..effects import (
     ContinueEngine,
     EngineId,
     KillEngine,
+    Libraries,
     PauseEngine,
     RunBatch,
     StopEngine,
@@ -22,7 +23,7 @@ from ..effects import (
 from ..engine import orders
 from ..engine.orders import CODEC, FINISHED, PAGE_BYTES, PAUSE, REFUSAL
 from ..engine.settings import EngineSettings, Placement
-from ..runtime.runtime import EngineLost, EngineReported
+from ..runtime.runtime import EngineLost, EngineReported, LibrariesLoaded
 from .children import packet_pair
 from .forks import ForkServer
 from .link import Link
@@ -54,6 +55,7 @@ class EngineProcess:
     ) -> None:
         self._engine = engine
         self.segments = segments
+        self.forks = forks
         self._report = report
         self._placements = placements
         self._placement: Placement | None = None
@@ -192,17 +194,24 @@ class Engines:
         self,
         poller: Poller,
         settings: EngineSettings,
-        report: Callable[[EngineReported | EngineLost], None],
+        report: Callable[[EngineReported | EngineLost | LibrariesLoaded], None],
     ) -> None:
         self._poller = poller
+        self._settings = settings
         self._placements = settings.placements
         self._report = report
-        self._forks = ForkServer(poller, settings, self._blame_fork_server)
+        self._fork_servers: dict[Libraries, ForkServer] = {}
+        # The first is awaited, so that no tenant is charged for importing NumPy.
+        self._forks(frozenset()).start(wait=True)
         self._processes: dict[EngineId, EngineProcess] = {}
         self._by_tenant = Counter[Segments]()
         self._will_nudge = False
 
-    def start(self, engine: EngineId, segments: Segments) -> None:
+    def load(self, libraries: Libraries) -> None:
+        self._forks(libraries).load()
+        self._nudge_later()
+
+    def start(self, engine: EngineId, segments: Segments, libraries: Libraries) -> None:
         if self._by_tenant[segments] >= (most := ENGINES_PER_DEVICE * len(self._placements)):
             cause = (
                 f"this tenant already has {most} engines, the most allowed "
@@ -212,7 +221,12 @@ class Engines:
             return
         try:
             self._processes[engine] = EngineProcess(
-                engine, segments, self._forks, self._poller, self._heard, self._placements
+                engine,
+                segments,
+                self._forks(libraries),
+                self._poller,
+                self._heard,
+                self._placements,
             )
         except OSError as error:
             log.error("cannot start an engine: %s", error)
@@ -249,7 +263,15 @@ class Engines:
                 exited = select.poll()
                 exited.register(process.pidfd, select.POLLIN)
                 exited.poll(_EXIT_WAIT_MS)
-        self._forks.close()
+        for forks in self._fork_servers.values():
+            forks.close()
+
+    def _forks(self, libraries: Libraries) -> ForkServer:
+        if libraries not in self._fork_servers:
+            self._fork_servers[libraries] = ForkServer(
+                self._poller, self._settings, libraries, self._report, self._blame_fork_server
+            )
+        return self._fork_servers[libraries]
 
     def _heard(self, news: EngineReported | EngineLost) -> None:
         if isinstance(news, EngineLost):
@@ -259,9 +281,10 @@ class Engines:
                 del self._by_tenant[segments]
         self._report(news)
 
-    def _blame_fork_server(self) -> None:
+    def _blame_fork_server(self, forks: ForkServer) -> None:
         for process in self._processes.values():
-            process.cause = "the stream's engine died with the daemon's fork server"
+            if process.forks is forks:
+                process.cause = "the stream's engine died with the daemon's fork server"
 
     def _nudge_later(self) -> None:
         if not self._will_nudge:
@@ -271,7 +294,10 @@ class Engines:
     def _nudge(self) -> None:
         """Nothing tells the daemon of a stop, and SIGCONT does nothing to a process that runs."""
         self._will_nudge = False
-        self._forks.nudge()
+        for forks in self._fork_servers.values():
+            forks.nudge()
+            if forks.is_loading:
+                self._nudge_later()
         for process in self._processes.values():
             if process.is_awaited:
                 process.nudge()

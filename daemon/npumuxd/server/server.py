@@ -20,6 +20,7 @@ from ..effects import (
     Evict,
     KillCompiler,
     LendSegment,
+    LoadLibraries,
     ReadWord,
     RunBatch,
     StartCompiling,
@@ -118,7 +119,11 @@ class Server:
             elif isinstance(effect, RunBatch):
                 self._engines.apply(effect)
             elif isinstance(effect, StartEngine):
-                self._engines.start(effect.engine, sessions.segments[effect.tenant])
+                self._engines.start(
+                    effect.engine, sessions.segments[effect.tenant], effect.libraries
+                )
+            elif isinstance(effect, LoadLibraries):
+                self._engines.load(effect.libraries)
             elif isinstance(effect, AddSegment):
                 sessions.segments[effect.tenant].add(effect.address, effect.size)
             elif isinstance(effect, LendSegment):

@@ -264,6 +264,66 @@ OP_COMPILER = (
     shim(f"aclError aclopCompile({_DESCRIPTORS}, {_COMPILATION})", "op.compile"),
 )
 
+_PORT = "const aclmdlDesc* modelDesc, size_t index"
+_ROOM = "nullable void* workPtr, size_t workSize, nullable void* weightPtr, size_t weightSize"
+_GEAR = "uint32_t modelId, aclmdlDataset* dataset, size_t index"
+
+MDL = (
+    shim("aclmdlDesc* aclmdlCreateDesc()", "mdl.create_desc"),
+    shim("aclError aclmdlDestroyDesc(aclmdlDesc* modelDesc)", "mdl.destroy_desc"),
+    shim("aclError aclmdlGetDesc(aclmdlDesc* modelDesc, uint32_t modelId)", "mdl.get_desc"),
+    shim("aclError aclmdlGetDescFromFile(aclmdlDesc* modelDesc, const char* modelPath)", "mdl.get_desc_from_file"),
+    shim("aclError aclmdlGetDescFromMem(aclmdlDesc* modelDesc, const void* model, size_t modelSize)", "mdl.get_desc_from_mem"),
+    shim("size_t aclmdlGetNumInputs(aclmdlDesc* modelDesc)", "mdl.get_num_inputs"),
+    shim("size_t aclmdlGetNumOutputs(aclmdlDesc* modelDesc)", "mdl.get_num_outputs"),
+    shim("size_t aclmdlGetInputSizeByIndex(aclmdlDesc* modelDesc, size_t index)", "mdl.get_input_size_by_index"),
+    shim(f"const char* aclmdlGetInputNameByIndex({_PORT})", "mdl.get_input_name_by_index"),
+    shim(f"aclFormat aclmdlGetInputFormat({_PORT})", "mdl.get_input_format"),
+    shim(f"aclDataType aclmdlGetInputDataType({_PORT})", "mdl.get_input_data_type"),
+    shim(f"aclError aclmdlGetInputDims({_PORT}, out aclmdlIODims* dims)", "mdl.get_input_dims"),
+    shim("aclError aclmdlGetInputIndexByName(const aclmdlDesc* modelDesc, const char* name, out size_t* index)", "mdl.get_input_index_by_name"),
+    shim("size_t aclmdlGetOutputSizeByIndex(aclmdlDesc* modelDesc, size_t index)", "mdl.get_output_size_by_index"),
+    shim(f"const char* aclmdlGetOutputNameByIndex({_PORT})", "mdl.get_output_name_by_index"),
+    shim(f"aclFormat aclmdlGetOutputFormat({_PORT})", "mdl.get_output_format"),
+    shim(f"aclDataType aclmdlGetOutputDataType({_PORT})", "mdl.get_output_data_type"),
+    shim(f"aclError aclmdlGetOutputDims({_PORT}, out aclmdlIODims* dims)", "mdl.get_output_dims"),
+    shim("aclError aclmdlGetOutputIndexByName(const aclmdlDesc* modelDesc, const char* name, out size_t* index)", "mdl.get_output_index_by_name"),
+    shim(f"aclError aclmdlGetInputDimsV2({_PORT}, out aclmdlIODims* dims)", "mdl.get_input_dims_v2"),
+    shim(f"aclError aclmdlGetInputDimsRange({_PORT}, out aclmdlIODimsRange* dimsRange)", "mdl.get_input_dims_range"),
+    shim(f"aclError aclmdlGetCurOutputDims({_PORT}, out aclmdlIODims* dims)", "mdl.get_cur_output_dims"),
+    shim("const char* aclmdlGetTensorRealName(const aclmdlDesc* modelDesc, const char* name)", "mdl.get_tensor_real_name"),
+    shim("aclError aclmdlGetDynamicBatch(const aclmdlDesc* modelDesc, out aclmdlBatch* batch)", "mdl.get_dynamic_batch"),
+    shim(f"aclError aclmdlGetDynamicHW({_PORT}, out aclmdlHW* hw)", "mdl.get_dynamic_hw"),
+    shim(f"aclError aclmdlGetInputDynamicGearCount({_PORT}, out size_t* gearCount)", "mdl.get_input_dynamic_gear_count"),
+    shim(f"aclError aclmdlGetInputDynamicDims({_PORT}, out aclmdlIODims* dims, size_t gearCount)", "mdl.get_input_dynamic_dims"),
+    shim("aclError aclmdlGetAippType(uint32_t modelId, size_t index, out aclmdlInputAippType* type, out size_t* dynamicAttachedDataIndex)", "mdl.get_aipp_type"),
+    shim("aclError aclmdlGetFirstAippInfo(uint32_t modelId, size_t index, out aclAippInfo* aippInfo)"),
+    shim("aclmdlDataset* aclmdlCreateDataset()", "mdl.create_dataset"),
+    shim("aclError aclmdlDestroyDataset(const aclmdlDataset* dataset)", "mdl.destroy_dataset"),
+    shim("aclError aclmdlAddDatasetBuffer(aclmdlDataset* dataset, aclDataBuffer* dataBuffer)", "mdl.add_dataset_buffer"),
+    shim("size_t aclmdlGetDatasetNumBuffers(const aclmdlDataset* dataset)", "mdl.get_dataset_num_buffers"),
+    shim("aclDataBuffer* aclmdlGetDatasetBuffer(const aclmdlDataset* dataset, size_t index)", "mdl.get_dataset_buffer"),
+    shim("aclError aclmdlSetDatasetTensorDesc(aclmdlDataset* dataset, nullable aclTensorDesc* tensorDesc, size_t index)", "mdl.set_dataset_tensor_desc"),
+    shim("aclTensorDesc* aclmdlGetDatasetTensorDesc(const aclmdlDataset* dataset, size_t index)", "mdl.get_dataset_tensor_desc"),
+    shim("aclError aclmdlQuerySize(const char* fileName, out size_t* workSize, out size_t* weightSize)", "mdl.query_size"),
+    shim("aclError aclmdlQuerySizeFromMem(const void* model, size_t modelSize, out size_t* workSize, out size_t* weightSize)", "mdl.query_size_from_mem"),
+    shim("aclError aclmdlLoadFromFile(const char* modelPath, out uint32_t* modelId)", "mdl.load_from_file"),
+    shim("aclError aclmdlLoadFromMem(const void* model, size_t modelSize, out uint32_t* modelId)", "mdl.load_from_mem"),
+    shim(f"aclError aclmdlLoadFromFileWithMem(const char* modelPath, out uint32_t* modelId, {_ROOM})", "mdl.load_from_file_with_mem"),
+    shim(f"aclError aclmdlLoadFromMemWithMem(const void* model, size_t modelSize, out uint32_t* modelId, {_ROOM})", "mdl.load_from_mem_with_mem"),
+    shim("aclError aclmdlUnload(uint32_t modelId)", "mdl.unload"),
+    shim(f"aclError aclmdlSetDynamicBatchSize({_GEAR}, uint64_t batchSize)", "mdl.set_dynamic_batch_size"),
+    shim(f"aclError aclmdlSetDynamicHWSize({_GEAR}, uint64_t height, uint64_t width)", "mdl.set_dynamic_hw_size"),
+    shim(f"aclError aclmdlSetInputDynamicDims({_GEAR}, const aclmdlIODims* dims)", "mdl.set_input_dynamic_dims"),
+    shim("aclError aclmdlExecute(uint32_t modelId, const aclmdlDataset* inputs, aclmdlDataset* outputs)", "mdl.execute"),
+    shim("aclError aclmdlExecuteAsync(uint32_t modelId, const aclmdlDataset* inputs, aclmdlDataset* outputs, nullable aclrtStream stream)", "mdl.execute_async"),
+)
+
+DVPP = (
+    shim("aclError acldvppMalloc(out void** devPtr, size_t size)", "media.dvpp_malloc"),
+    shim("aclError acldvppFree(void* devPtr)", "media.dvpp_free"),
+)
+
 _VIEW = (
     "nullable const int64_t* viewDims, uint64_t viewDimsNum, aclDataType dataType, nullable const int64_t* stride, "
     "int64_t offset, aclFormat format, nullable const int64_t* storageDims, uint64_t storageDimsNum, nullable void* tensorData"
@@ -318,7 +378,7 @@ SUPER_KERNEL = (
     both("aclError aclskOptimize(aclmdlRI model, nullable aclskOptions* options)"),
 )
 
-FUNCTIONS = (*BASE_RT, *RT, *BASE_MDL, *OP, *OP_COMPILER, *ACLNN_META, *ACLNN_BASE, *SUPER_KERNEL)
+FUNCTIONS = (*BASE_RT, *RT, *BASE_MDL, *OP, *OP_COMPILER, *MDL, *DVPP, *ACLNN_META, *ACLNN_BASE, *SUPER_KERNEL)
 
 CALLS = (
     *(each.name for each in FUNCTIONS if each.home is not Home.SHIM),

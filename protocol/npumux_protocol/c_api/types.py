@@ -15,6 +15,7 @@ from ..enums import (
     StreamFlag,
     ValueTest,
 )
+from ..models import GEAR_INPUT
 from .declarations import (
     Alias,
     Callback,
@@ -302,6 +303,86 @@ BASE_MDL: tuple[Declaration, ...] = (
 
 MDL: tuple[Declaration, ...] = (
     Constants(listed("ACL_MODEL_STREAM_FLAG_", "HEAD DEFAULT=0x7fffffff"), "U"),
+    Constants(listed("ACL_MAX_", "DIM_CNT=128 TENSOR_NAME_LEN=128 BATCH_NUM=128 HW_NUM=128 SHAPE_COUNT=128")),
+    Constants(listed("ACL_", "DIM_ENDPOINTS=2 INVALID_NODE_INDEX=0xffffffff")),
+    Constants(listed("ACL_MDL_LOAD_FROM_", "FILE=1 FILE_WITH_MEM MEM MEM_WITH_MEM FILE_WITH_Q MEM_WITH_Q")),
+    Constants(listed("ACL_WORKSPACE_MEM_OPTIMIZE_", "DEFAULT INPUTOUTPUT")),
+    Macro("ACL_DYNAMIC_TENSOR_NAME", f'"{GEAR_INPUT}"'),
+    Macro("ACL_DYNAMIC_AIPP_NAME", '"ascend_dynamic_aipp_data"'),
+    Macro("ACL_ATTR_NAME_DATA_DUMP_ORIGIN_OP_NAMES", '"_datadump_original_op_names"'),
+    Alias("aclmdlModel", "void*"),
+    *map(Opaque, ["aclmdlDataset", "aclmdlDesc", "aclmdlAIPP", "aclAippExtendInfo", "aclmdlConfigHandle", "aclmdlExecConfigHandle", "aclmdlBundleQueryInfo"]),
+    Enumeration("aclAippInputFormat", listed("ACL_", """
+        YUV420SP_U8=1 XRGB8888_U8 RGB888_U8 YUV400_U8 NC1HWC0DI_FP16 NC1HWC0DI_S8 ARGB8888_U8 YUYV_U8 YUV422SP_U8 AYUV444_U8
+        RAW10 RAW12 RAW16 RAW24 AIPP_RESERVED=0xffff
+    """)),
+    Enumeration("aclmdlConfigAttr", listed("ACL_", """
+        MDL_PRIORITY_INT32 MDL_LOAD_TYPE_SIZET MDL_PATH_PTR MDL_MEM_ADDR_PTR MDL_MEM_SIZET MDL_WEIGHT_ADDR_PTR
+        MDL_WEIGHT_SIZET MDL_WORKSPACE_ADDR_PTR MDL_WORKSPACE_SIZET MDL_INPUTQ_NUM_SIZET MDL_INPUTQ_ADDR_PTR
+        MDL_OUTPUTQ_NUM_SIZET MDL_OUTPUTQ_ADDR_PTR MDL_WORKSPACE_MEM_OPTIMIZE MDL_WEIGHT_PATH_PTR MDL_MODEL_DESC_PTR
+        MDL_MODEL_DESC_SIZET MDL_KERNEL_PTR MDL_KERNEL_SIZET MDL_KERNEL_ARGS_PTR MDL_KERNEL_ARGS_SIZET MDL_STATIC_TASK_PTR
+        MDL_STATIC_TASK_SIZET MDL_DYNAMIC_TASK_PTR MDL_DYNAMIC_TASK_SIZET MDL_MEM_MALLOC_POLICY_SIZET MDL_FIFO_PTR
+        MDL_FIFO_SIZET MDL_WITHOUT_GRAPH_INT32 NPU_PERF_MODE MDL_RESERVED=0xffff
+    """)),
+    Enumeration("aclmdlAttr", listed("ACL_MDL_ATTR_PRIORITY_", "INT32")),
+    Enumeration("aclmdlExecConfigAttr", listed("ACL_MDL_", """
+        STREAM_SYNC_TIMEOUT EVENT_SYNC_TIMEOUT WORK_ADDR_PTR WORK_SIZET MPAIMID_SIZET AICQOS_SIZET AICOST_SIZET
+        MEC_TIMETHR_SIZET EXEC_PRIORITY_INT32 NPU_PERF_MODE
+    """)),
+    Enumeration("aclmdlInputAippType", listed("ACL_", "DATA_WITHOUT_AIPP DATA_WITH_STATIC_AIPP DATA_WITH_DYNAMIC_AIPP DYNAMIC_AIPP_NODE")),
+    Record("aclmdlAttrValue_t", "uint32_t mdlPriority; uint32_t reserved[8];", "union"),
+    Record("aclmdlIODims", "char name[ACL_MAX_TENSOR_NAME_LEN]; size_t dimCount; int64_t dims[ACL_MAX_DIM_CNT];"),
+    Record("aclmdlIODimsRange", "size_t rangeCount; int64_t range[ACL_MAX_DIM_CNT][ACL_DIM_ENDPOINTS];"),
+    Record("aclAippDims", "aclmdlIODims srcDims; size_t srcSize; aclmdlIODims aippOutdims; size_t aippOutSize;"),
+    Record("aclmdlBatch", "size_t batchCount; uint64_t batch[ACL_MAX_BATCH_NUM];"),
+    Record("aclmdlHW", "size_t hwCount; uint64_t hw[ACL_MAX_HW_NUM][2];"),
+    Record("aclAippInfo", (
+        "aclAippInputFormat inputFormat; int32_t srcImageSizeW; int32_t srcImageSizeH; int8_t cropSwitch; "
+        "int32_t loadStartPosW; int32_t loadStartPosH; int32_t cropSizeW; int32_t cropSizeH; int8_t resizeSwitch; "
+        "int32_t resizeOutputW; int32_t resizeOutputH; int8_t paddingSwitch; int32_t leftPaddingSize; int32_t rightPaddingSize; "
+        "int32_t topPaddingSize; int32_t bottomPaddingSize; int8_t cscSwitch; int8_t rbuvSwapSwitch; int8_t axSwapSwitch; "
+        "int8_t singleLineMode; int32_t matrixR0C0; int32_t matrixR0C1; int32_t matrixR0C2; int32_t matrixR1C0; "
+        "int32_t matrixR1C1; int32_t matrixR1C2; int32_t matrixR2C0; int32_t matrixR2C1; int32_t matrixR2C2; "
+        "int32_t outputBias0; int32_t outputBias1; int32_t outputBias2; int32_t inputBias0; int32_t inputBias1; "
+        "int32_t inputBias2; int32_t meanChn0; int32_t meanChn1; int32_t meanChn2; int32_t meanChn3; float minChn0; "
+        "float minChn1; float minChn2; float minChn3; float varReciChn0; float varReciChn1; float varReciChn2; "
+        "float varReciChn3; aclFormat srcFormat; aclDataType srcDatatype; size_t srcDimNum; size_t shapeCount; "
+        "aclAippDims outDims[ACL_MAX_SHAPE_COUNT]; aclAippExtendInfo* aippExtend;"
+    )),
+    Record("aclmdlExeOMDesc", (
+        "size_t workSize; size_t weightSize; size_t modelDescSize; size_t kernelSize; size_t kernelArgsSize; "
+        "size_t staticTaskSize; size_t dynamicTaskSize; size_t fifoTaskSize; size_t reserved[8];"
+    )),
+)
+
+DVPP: tuple[Declaration, ...] = (
+    *map(Opaque, ["acldvppPicDesc", "acldvppBatchPicDesc", "acldvppRoiConfig", "acldvppResizeConfig", "acldvppBorderConfig", "acldvppLutMap", "acldvppChannelDesc", "acldvppJpegeConfig", "aclvdecChannelDesc", "acldvppStreamDesc", "aclvdecFrameConfig", "aclvencChannelDesc", "aclvencFrameConfig", "acldvppHist"]),
+    Callback("aclvdecCallback", "void", "acldvppStreamDesc* input, acldvppPicDesc* output, void* userData"),
+    Callback("aclvencCallback", "void", "acldvppPicDesc* input, acldvppStreamDesc* output, void* userData"),
+    Enumeration("acldvppPixelFormat", listed("PIXEL_FORMAT_", """
+        YUV_400 YUV_SEMIPLANAR_420 YVU_SEMIPLANAR_420 YUV_SEMIPLANAR_422 YVU_SEMIPLANAR_422 YUV_SEMIPLANAR_444
+        YVU_SEMIPLANAR_444 YUYV_PACKED_422 UYVY_PACKED_422 YVYU_PACKED_422 VYUY_PACKED_422 YUV_PACKED_444 RGB_888 BGR_888
+        ARGB_8888 ABGR_8888 RGBA_8888 BGRA_8888 YUV_SEMI_PLANNER_420_10BIT YVU_SEMI_PLANNER_420_10BIT YVU_PLANAR_420
+        YVU_PLANAR_422 YVU_PLANAR_444 RGB_444 BGR_444 ARGB_4444 ABGR_4444 RGBA_4444 BGRA_4444 RGB_555 BGR_555 RGB_565 BGR_565
+        ARGB_1555 ABGR_1555 RGBA_1555 BGRA_1555 ARGB_8565 ABGR_8565 RGBA_8565 BGRA_8565 RGB_BAYER_8BPP=50 RGB_BAYER_10BPP
+        RGB_BAYER_12BPP RGB_BAYER_14BPP RGB_BAYER_16BPP BGR_888_PLANAR=70 HSV_888_PACKAGE HSV_888_PLANAR LAB_888_PACKAGE
+        LAB_888_PLANAR S8C1 S8C2_PACKAGE S8C2_PLANAR S16C1 U8C1 U16C1 S32C1 U32C1 U64C1 S64C1 YUV_SEMIPLANAR_440=1000
+        YVU_SEMIPLANAR_440 FLOAT32 BUTT UNKNOWN=10000
+    """)),
+    Enumeration("acldvppStreamFormat", listed("", "H265_MAIN_LEVEL H264_BASELINE_LEVEL H264_MAIN_LEVEL H264_HIGH_LEVEL")),
+    Enumeration("acldvppChannelMode", listed("DVPP_CHNMODE_", "VPC=1 JPEGD JPEGE=4")),
+    Enumeration("acldvppBorderType", listed("BORDER_", "CONSTANT REPLICATE REFLECT REFLECT_101")),
+    Enumeration("aclvencChannelDescParamType", listed("ACL_VENC_", """
+        THREAD_ID_UINT64 CALLBACK_PTR PIXEL_FORMAT_UINT32 ENCODE_TYPE_UINT32 PIC_WIDTH_UINT32 PIC_HEIGHT_UINT32
+        KEY_FRAME_INTERVAL_UINT32 BUF_ADDR_PTR BUF_SIZE_UINT32 RC_MODE_UINT32 SRC_RATE_UINT32 MAX_BITRATE_UINT32
+        MAX_IP_PROP_UINT32
+    """)),
+    Enumeration("acldvppJpegFormat", listed("ACL_JPEG_CSS_", "444 422 420 GRAY 440 411 UNKNOWN=1000")),
+)
+
+CBLAS: tuple[Declaration, ...] = (
+    Enumeration("aclTransType", listed("ACL_TRANS_", "N T NZ NZ_T")),
+    Enumeration("aclComputeType", listed("ACL_COMPUTE_", "HIGH_PRECISION LOW_PRECISION")),
 )
 
 OP: tuple[Declaration, ...] = (

@@ -93,11 +93,12 @@ def get_pointer_attributes(caller: Caller, address: int) -> bytes:
 
 @serves("run_at_once")
 def run_at_once(caller: Caller, kernel: int, addresses: bytes, scalars: bytes) -> None:
-    """A synchronous copy or fill of imported memory, which only an engine can reach."""
+    """A command in no stream's order: a model's, or a copy or fill of imported memory."""
     tenant = caller.tenant
-    command = command_for(checked_kernel(tenant, kernel, addresses, scalars), addresses, scalars)
+    found = checked_kernel(tenant, kernel, addresses, scalars)
     stream = tenant.open_stream(caller.context, GREATEST_STREAM_PRIORITY)
-    stream.submit(command)
+    stream.needs_device = found.needs_device
+    stream.submit(command_for(found, addresses, scalars))
 
     def finish() -> AclError | None:
         failure = stream.take_failure()

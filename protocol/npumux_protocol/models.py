@@ -1,0 +1,92 @@
+"""What shim, daemon and engine say about a model. The build turns these into C++ structs."""
+
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+GEAR_INPUT = "ascend_mbatch_shape_data"
+"""The last input of a model that has gears. Its 32-bit words are the chosen gear's values."""
+
+VARIES = -1
+UNKNOWN_RANK = -2
+"""The one dimension of an output whose rank only a run can tell."""
+
+Dims = tuple[int, ...]
+
+
+class Port(NamedTuple):
+    """An input or an output, as `aclmdlDesc` reports it."""
+
+    name: str
+    dtype: int
+    format: int
+    dims: Dims
+    size: int
+    """The most bytes that it takes, or 0 if there is no telling."""
+    least: Dims = ()
+    most: Dims = ()
+    """An input's range in each dimension, with `VARIES` for no bound. Empty with gears."""
+    has_aipp: bool = False
+
+
+class GearKind(IntEnum):
+    NONE = 0
+    BATCH = 1
+    IMAGE = 2
+    DIMS = 3
+
+
+class Gear(NamedTuple):
+    values: Dims
+    """As `atc` was given them."""
+    choice: Dims
+    """As a program names them. For `GearKind.DIMS` that is with the fixed dimensions."""
+    inputs: tuple[Dims, ...]
+    outputs: tuple[Dims, ...]
+
+
+class ModelDescription(NamedTuple):
+    inputs: tuple[Port, ...] = ()
+    outputs: tuple[Port, ...] = ()
+    gear_kind: int = GearKind.NONE.value
+    gears: tuple[Gear, ...] = ()
+
+
+class LoadReport(NamedTuple):
+    """What an engine leaves in the notes of a load."""
+
+    code: int
+    message: str
+    description: ModelDescription
+
+
+class ModelStep(IntEnum):
+    LOAD = 0
+    """Addresses: the file, its token, the notes."""
+    EXECUTE = 1
+    """Addresses: the file, its token, each input, each output, the notes. Scalars: a serial."""
+    SWEEP = 2
+    """Has the engine let go of the models whose tokens have been cleared."""
+
+
+class Feed(NamedTuple):
+    """What a dataset holds for one input."""
+
+    size: int
+    has_dims: bool
+    dims: Dims
+
+
+class ModelCall(NamedTuple):
+    """The kernel's facts are each output's dtype, rank and dims, unless only a run can tell."""
+
+    step: int
+    file_bytes: int
+    description: ModelDescription
+    feeds: tuple[Feed, ...]
+    gear: Dims
+    """What the gear's input holds."""
+    rooms: Dims
+    """The bytes of each output's buffer, or `VARIES` if the shim is yet to allocate it."""
+
+
+PARTS: tuple[Any, ...] = (Port, Gear, ModelDescription, LoadReport, Feed, ModelCall)
