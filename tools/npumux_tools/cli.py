@@ -280,6 +280,17 @@ def uninstall(is_user: bool, root: Path | None) -> None:
     Service(is_user, root).uninstall()
 
 
+@npumux.command(
+    hidden=True, add_help_option=False, context_settings={"ignore_unknown_options": True}
+)
+@click.argument("flags", nargs=-1, type=click.UNPROCESSED)
+def atc(flags: tuple[str, ...]) -> None:
+    """What the toolkit folder's atc runs."""
+    from .atc.command import atc
+
+    atc(flags, "atc")
+
+
 @npumux.group(hidden=True)
 def npu_smi() -> None:
     """npumux's npu-smi. It has only the info command."""

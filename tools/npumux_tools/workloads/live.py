@@ -79,6 +79,7 @@ class Live:
                         workload.warmup,
                         workload.duration,
                         self._sizes,
+                        self._folder.absolute(),
                     )
                 )
             for program in programs:
@@ -213,7 +214,7 @@ class _Watch:
 
 
 def _computed(workload: Workload) -> list[int]:
-    steps = (step for tenant in workload.tenants for step in tenant.steps if step.operator is None)
+    steps = (step for tenant in workload.tenants for step in tenant.steps if not step.names_work)
     return sorted({step.duration or 0 for step in steps}) if workload.compute else []
 
 

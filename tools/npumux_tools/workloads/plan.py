@@ -1,5 +1,6 @@
 """What the runner of a live workload tells each of its tenants."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 from .arrivals import Member
@@ -12,3 +13,5 @@ class Plan(NamedTuple):
     duration: int
     sizes: dict[int, int]
     """For each stated duration that is to be computed, the side of the matrices that take it."""
+    folder: Path
+    """Where the workload's paths start."""

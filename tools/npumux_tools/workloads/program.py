@@ -61,7 +61,7 @@ class Tenant:
 
     def serve(self, origin: int) -> Latencies:
         """ACL times waits in whole milliseconds, so a request that queues may be that late."""
-        member, seed, warmup, duration, _ = self._plan
+        member, seed, warmup, duration, *_ = self._plan
         requests, events = Requests(member, seed, warmup, duration), deque[npumux.Event]()
         while (now := time.monotonic_ns() - origin) < duration:
             planned = duration if requests.next is None else requests.next
@@ -102,6 +102,11 @@ class Tenant:
             operator = npumux.Operator(step.operator, **step.attributes)
             inputs = [_operand(*each) for each in step.inputs]
             return partial(operator.run, inputs, operator.run(inputs))
+        if step.model is not None:
+            model = npumux.Model(self._plan.folder / step.model)
+            inputs = [_operand(*each) for each in step.inputs or _fixed_inputs(model)]
+            model.run(inputs)
+            return partial(model.run, inputs)
         if size := self._plan.sizes.get(step.duration or 0):
             products = Products(size)
             products()
@@ -109,6 +114,13 @@ class Tenant:
         delay = npumux.Operator("Delay", microseconds=round((step.duration or 0) / 1000))
         delay.infer()
         return partial(delay.run, [])
+
+
+def _fixed_inputs(model: npumux.Model) -> list[tuple[str, tuple[int, ...]]]:
+    for name, spec in model.inputs.items():
+        if -1 in spec.shape:
+            raise SystemExit(f"input {name!r} of {model.name} is {spec}: give the step its inputs")
+    return [(spec.dtype, spec.shape) for spec in model.inputs.values()]
 
 
 def _operand(dtype: str, shape: tuple[int, ...]) -> npumux.Tensor:

@@ -61,6 +61,7 @@ class Arrivals(Table):
 class Step(Table):
     duration: Gap | None = None
     operator: str | None = None
+    model: str | None = None
     inputs: list[Annotated[tuple[str, tuple[int, ...]], typed(_operand)]] = Field(
         default_factory=list
     )
@@ -70,10 +71,16 @@ class Step(Table):
 
     @model_validator(mode="after")
     def _does_something(self) -> Self:
-        if self.duration is None and self.operator is None:
-            raise ValueError("give a duration, an operator, or both")
-        self._check("operator", "inputs", "attributes")
+        if self.duration is None and not self.names_work:
+            raise ValueError("give a duration, an operator or a model")
+        if self.operator is not None and self.model is not None:
+            raise ValueError("give an operator or a model, and not both")
+        self._check("operator", "attributes", *["inputs"] * (self.model is None))
         return self
+
+    @property
+    def names_work(self) -> bool:
+        return self.operator is not None or self.model is not None
 
 
 class Expect(Table):

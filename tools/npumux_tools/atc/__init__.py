@@ -1,0 +1,1 @@
+"""`atc`: converts an ONNX model into an `.om`, from the vendor's command line."""

@@ -1,0 +1,199 @@
+"""Applies the flags to the graph, and works out what the model will say of itself."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TypeVar
+
+import msgpack
+import onnx
+from google.protobuf.message import EncodeError
+
+from npumux_protocol.enums import DataType, Format
+from npumux_protocol.limits import MODEL_BYTES, MODEL_DESCRIPTION_BYTES
+from npumux_protocol.models import GEAR_INPUT, VARIES, Dims, Gear, GearKind, ModelDescription, Port
+from npumuxd.engine.models import files, graphs
+
+from .aipp import Aipp, read_aipp
+from .editing import Editor
+from .shapes import Gears, Shape, items, read_gears, read_shapes
+
+T = TypeVar("T")
+
+_FORMATS = {each.name: each for each in (Format.NCHW, Format.NCDHW, Format.ND)}
+_OUTPUT_TYPES = {
+    "FP32": onnx.TensorProto.FLOAT,
+    "FP16": onnx.TensorProto.FLOAT16,
+    "DOUBLE": onnx.TensorProto.DOUBLE,
+    **{
+        name: onnx.TensorProto.DataType.Value(name)
+        for bits in (8, 16, 32, 64)
+        for name in (f"INT{bits}", f"UINT{bits}")
+    },
+}
+_SPARE_BYTES = 1024
+"""Of the description's limit, for what travels with it."""
+
+
+def convert(flags: Mapping[str, str]) -> tuple[bytes, bool]:
+    """The file's content, and whether the model has ranges."""
+    conversion = _Conversion(flags)
+    description = graphs.checked(conversion.describe())
+    if len(msgpack.packb(description)) > MODEL_DESCRIPTION_BYTES - _SPARE_BYTES:
+        raise ValueError(f"names, shapes and gears take more than {MODEL_DESCRIPTION_BYTES} bytes")
+    has_ranges = not description.gears and any(VARIES in each.dims for each in description.inputs)
+    return files.pack(description, conversion.model.SerializeToString()), has_ranges
+
+
+class _Conversion:
+    def __init__(self, flags: Mapping[str, str]) -> None:
+        self.model = _read(Path(flags["model"]))
+        self._editor = Editor(self.model)
+        self._format = _one_of("input_format", flags.get("input_format", "NCHW"), _FORMATS)
+        given = read_shapes(flags.get("input_shape_range") or flags.get("input_shape", ""))
+        self._gears: Gears = read_gears(flags, given)
+        self._shapes = self._all_shapes(given)
+        self._aipp: dict[str, Aipp] = {}
+
+        if places := items(flags.get("out_nodes", "")):
+            self._editor.cut([*dict.fromkeys(map(self._editor.tensor_at, places))])
+        self._output_names = graphs.output_names(self.model)
+        self._cast_outputs(flags.get("output_type", ""))
+        if "insert_op_conf" in flags:
+            self._insert_aipp(read_aipp(Path(flags["insert_op_conf"])))
+        for name in dict.fromkeys(items(flags.get("input_fp16_nodes", ""))):
+            self._check_is_input("--input_fp16_nodes", name)
+            if name in self._aipp:
+                raise ValueError(f"{name} cannot have both --input_fp16_nodes and AIPP")
+            cast = {"to": self._element(name)}
+            self._editor.feed(name, onnx.TensorProto.FLOAT16, ("Cast", [], cast))
+
+    def describe(self) -> ModelDescription:
+        """It leaves the graph with the shapes that it is to be stored with."""
+        stored = {name: shape.dims for name, shape in self._shapes.items()}
+        if self._gears.kind is not GearKind.NONE:
+            return self._describe_gears(stored)
+        most = {name: shape.most for name, shape in self._shapes.items()}
+        largest = self._outputs(most) if most != stored else None
+        outputs = self._outputs(stored)
+        sized = zip(outputs, largest or outputs, strict=True)
+        return ModelDescription(
+            tuple(
+                self._input(name, [shape.most])._replace(
+                    least=self._given(name, shape.least),
+                    most=self._given(name, shape.most),
+                )
+                for name, shape in self._shapes.items()
+            ),
+            tuple(port._replace(size=at_most.size) for port, at_most in sized),
+        )
+
+    def _describe_gears(self, stored: dict[str, Dims]) -> ModelDescription:
+        kind, gears, outputs = self._gears.kind, [], []
+        shapes = [stored | named for named in self._gears.shapes.values()]
+        for (values, named), all_dims in zip(self._gears.shapes.items(), shapes, strict=True):
+            outputs.append(self._outputs(all_dims))
+            flat = tuple(size for name, dims in named.items() for size in self._given(name, dims))
+            gears.append(
+                Gear(
+                    values,
+                    flat if kind is GearKind.DIMS else values,
+                    tuple(self._given(name, dims) for name, dims in all_dims.items()),
+                    tuple(port.dims for port in outputs[-1]),
+                )
+            )
+        self._set_dims(stored)
+        words = len(gears[0].values)
+        return ModelDescription(
+            (
+                *(self._input(name, [each[name] for each in shapes]) for name in stored),
+                Port(GEAR_INPUT, DataType.INT32.value, Format.ND.value, (words,), 4 * words),
+            ),
+            tuple(max(each, key=lambda port: port.size) for each in zip(*outputs, strict=True)),
+            kind.value,
+            tuple(gears),
+        )
+
+    def _input(self, name: str, cases: list[Dims]) -> Port:
+        dtype, has_aipp = graphs.dtype_of(name, self._element(name)), name in self._aipp
+        dims = self._shapes[name].dims
+        size = max(graphs.size_of(dtype, self._given(name, each)) for each in cases)
+        form = Format.NHWC if has_aipp else self._format
+        return Port(name, dtype.value, form.value, self._given(name, dims), size, has_aipp=has_aipp)
+
+    def _outputs(self, shapes: Mapping[str, Dims]) -> list[Port]:
+        self._set_dims(shapes)
+        ports = graphs.outputs_of(self.model, graphs.open_session(self.model, 1))
+        named = zip(ports, self._output_names, strict=True)
+        return [port._replace(name=name) for port, name in named]
+
+    def _set_dims(self, shapes: Mapping[str, Dims]) -> None:
+        for name, dims in shapes.items():
+            self._editor.set_dims(name, self._given(name, dims))
+
+    def _given(self, name: str, dims: Dims) -> Dims:
+        """What the program gives, for an input that the graph takes with these."""
+        return self._aipp[name].image_dims(dims) if name in self._aipp else dims
+
+    def _element(self, name: str) -> int:
+        return self._editor.inputs[name].type.tensor_type.elem_type
+
+    def _all_shapes(self, given: Mapping[str, Shape]) -> dict[str, Shape]:
+        for name in given:
+            self._check_is_input("--input_shape", name)
+        shapes = {}
+        for name, value in self._editor.inputs.items():
+            own, has_rank = graphs.dims_of(value), value.type.tensor_type.HasField("shape")
+            if name not in given and (VARIES in own or not has_rank):
+                raise ValueError(f"input {name} has shape {list(own)}: give it in --input_shape")
+            shapes[name] = given.get(name, Shape(own, own))
+            if has_rank and len(shapes[name].dims) != len(own):
+                raise ValueError(f"input {name} has {len(own)} dimensions, unlike --input_shape's")
+        return shapes
+
+    def _cast_outputs(self, text: str) -> None:
+        tensors, wanted = [each.name for each in self.model.graph.output], {}
+        for item in items(text):
+            place, _, name = item.rpartition(":")
+            element = _one_of("output_type", name, _OUTPUT_TYPES)
+            for tensor in [self._editor.tensor_at(place)] if place else tensors:
+                if tensor not in tensors:
+                    raise ValueError(f"--output_type names {place}, which is not in --out_nodes")
+                wanted[tensors.index(tensor)] = element
+        for index, element in wanted.items():
+            self._editor.cast_output(index, element)
+
+    def _insert_aipp(self, operations: list[Aipp]) -> None:
+        names = dict(enumerate(self._shapes))
+        for each in operations:
+            name = names.pop(each.input_index, None)
+            if name is None:
+                raise ValueError(f"AIPP's input {each.input_index} is missing, or has AIPP twice")
+            each.image_dims(self._shapes[name].dims)
+            each.insert(self._editor, name, self._shapes[name].dims)
+            self._aipp[name] = each
+
+    def _check_is_input(self, flag: str, name: str) -> None:
+        if name not in self._editor.inputs:
+            inputs = ", ".join(self._editor.inputs)
+            raise ValueError(f"{flag} names {name!r}, and the model's inputs are {inputs}")
+
+
+def _one_of(flag: str, text: str, choices: Mapping[str, T]) -> T:
+    if (name := text.strip().upper()) not in choices:
+        raise ValueError(f"--{flag} is {text!r}, not one of {', '.join(choices)}")
+    return choices[name]
+
+
+def _read(path: Path) -> onnx.ModelProto:
+    """With its external data, which this user may read and the service may not."""
+    if not path.is_file():
+        raise ValueError(f"--model names {path}, which is not a file")
+    model = graphs.parse(path.read_bytes())
+    try:
+        onnx.load_external_data_for_model(model, str(path.parent))
+        size = model.ByteSize()
+    except (onnx.checker.ValidationError, EncodeError) as error:
+        raise ValueError(f"the model's external data cannot be taken in: {error}") from None
+    if size >= MODEL_BYTES - MODEL_DESCRIPTION_BYTES:
+        raise ValueError(f"the model and its weights take more than {MODEL_BYTES} bytes")
+    return model

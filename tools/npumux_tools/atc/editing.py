@@ -1,0 +1,85 @@
+"""Changes to the ends of an ONNX graph. They are bound by place, so new ones get new names."""
+
+from itertools import count
+from typing import Any
+
+import onnx
+from onnx import helper, numpy_helper
+
+from npumux_protocol.models import VARIES, Dims
+from npumuxd.engine.models import graphs
+
+
+class Editor:
+    def __init__(self, model: onnx.ModelProto) -> None:
+        self.graph = model.graph
+        self.inputs = {each.name: each for each in graphs.inputs_of(model)}
+        """By their original names."""
+        self._numbers = count()
+        self._front = 0
+
+    def set_dims(self, name: str, dims: Dims) -> None:
+        shape = self.inputs[name].type.tensor_type.shape
+        shape.Clear()
+        shape.SetInParent()
+        for size in dims:
+            shape.dim.add(**{} if size == VARIES else {"dim_value": size})
+
+    def feed(self, name: str, element: int, *steps: tuple[str, list[Any], dict[str, Any]]) -> None:
+        """The input gets a new type, and steps. Each is an operator, constants and attributes."""
+        value = self.inputs[name]
+        source = value.name = self._new_name()
+        value.type.tensor_type.elem_type = element
+        for place, (operator, constants, attributes) in enumerate(steps, 1):
+            operands = [source, *map(self._constant, constants)]
+            source = name if place == len(steps) else self._new_name()
+            self._prepend(helper.make_node(operator, operands, [source], **attributes))
+
+    def cast_output(self, index: int, element: int) -> None:
+        output, name = self.graph.output[index], self._new_name()
+        self.graph.node.append(helper.make_node("Cast", [output.name], [name], to=element))
+        output.CopyFrom(onnx.ValueInfoProto(name=name))
+
+    def tensor_at(self, place: str) -> str:
+        """`Node:0`, or the name of one of the graph's outputs."""
+        if any(each.name == place for each in self.graph.output):
+            return place
+        name, _, number = place.rpartition(":")
+        for index, node in enumerate(self.graph.node):
+            is_named = graphs.name_of(node, index) == name and number.isdecimal()
+            if is_named and int(number) < len(node.output):
+                return str(node.output[int(number)])
+        raise ValueError(f"{place!r} is neither a node's output, as Node:0, nor one of the model's")
+
+    def cut(self, tensors: list[str]) -> None:
+        """These become the outputs, and all that they do not need goes."""
+        graph, needed, unneeded = self.graph, set(tensors), []
+        del graph.output[:]
+        graph.output.extend(onnx.ValueInfoProto(name=name) for name in tensors)
+        for index, node in reversed(list(enumerate(graph.node))):
+            node.name = graphs.name_of(node, index)
+            if needed.isdisjoint(node.output):
+                unneeded.append(index)
+            else:
+                inner = (each for each in graphs.parts_of(node) if isinstance(each, onnx.NodeProto))
+                needed.update(name for each in (node, *inner) for name in each.input if name)
+        for index in unneeded:
+            del graph.node[index]
+        needed.update(each.name for each in graph.input)
+        for index in reversed(range(len(graph.initializer))):
+            if graph.initializer[index].name not in needed:
+                del graph.initializer[index]
+
+    def _constant(self, array: Any) -> str:
+        name = self._new_name()
+        self._prepend(
+            helper.make_node("Constant", [], [name], value=numpy_helper.from_array(array))
+        )
+        return name
+
+    def _prepend(self, node: onnx.NodeProto) -> None:
+        self.graph.node.insert(self._front, node)
+        self._front += 1
+
+    def _new_name(self) -> str:
+        return f"npumux/{next(self._numbers)}"
