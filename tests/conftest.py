@@ -3,6 +3,7 @@ import sys
 
 # Tenants are forked from this process, so it must have no threads, and must never attach.
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import tempfile
 from contextlib import ExitStack
