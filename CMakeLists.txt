@@ -37,7 +37,10 @@ include_directories(${generated}/toolkit/include)
 
 # The core holds all state, so that a process is one tenant whichever libraries it links.
 file(GLOB sources CONFIGURE_DEPENDS shim/native/*.cpp)
-add_library(npumux SHARED ${sources} ${generated}/core/entries.cpp)
+add_library(npumux SHARED ${sources} ${generated}/core/entries.cpp ${generated}/core/operators.cpp)
+# Optimising its hundreds of lists of calls would take long, and gain nothing.
+set_source_files_properties(${generated}/core/operators.cpp PROPERTIES
+  COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 target_include_directories(npumux PRIVATE shim/native ${generated}/core)
 target_include_directories(npumux SYSTEM PRIVATE ${msgpack}/include)
 target_compile_definitions(npumux PRIVATE MSGPACK_NO_BOOST)

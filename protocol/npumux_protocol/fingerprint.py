@@ -7,6 +7,7 @@ from . import limits
 from .c_api.functions import CALLS, FUNCTIONS
 from .messages import MESSAGES, PARTS, Builtin
 from .operators import ACLNN, ACLOP
+from .operators.aten import ATEN
 
 
 @cache
@@ -16,6 +17,7 @@ def fingerprint() -> str:
         [function.prototype for function in FUNCTIONS],
         CALLS,
         [(signature.name, signature.parameters) for signature in (*ACLOP, *ACLNN)],
+        ATEN,
         [(name, value) for name, value in vars(limits).items() if name.isupper()],
         [(kernel.name, kernel.value) for kernel in Builtin],
     )

@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
-from . import bindings, entries, headers, packages, structs
+from . import bindings, entries, headers, operators, packages, structs
 
-PARTS = (headers, entries, structs, bindings, packages)
+PARTS = (headers, entries, operators, structs, bindings, packages)
 
 for name, text in (file for part in PARTS for file in part.files()):
     path = Path(sys.argv[1], name)

@@ -9,10 +9,8 @@ from npumux_protocol.c_api.headers import (
     EMPTY_LIBRARIES,
     HEADERS,
     LIBRARY_ALIASES,
-    aclnn_functions,
+    UNDECLARED,
 )
-from npumux_protocol.operators import ACLNN
-from npumux_protocol.operators.signature import Attribute, Scalar, Signature
 
 from . import BANNER
 
@@ -30,7 +28,7 @@ _ON_FAILURE = {
     "int64_t": "-1",
 }
 _INCLUDES = "".join(f'#include "{header.path}"\n' for header in HEADERS)
-_OPENING = (
+OPENING = (
     f"// {BANNER}\n#include <cstdarg>\n{_INCLUDES}"
     '#pragma GCC diagnostic ignored "-Wunused-parameter"\n'
 )
@@ -43,9 +41,11 @@ def files() -> Iterator[tuple[str, str]]:
     for header in HEADERS:
         for library in header.libraries:
             libraries[library].extend(header.functions)
+    for library, names in UNDECLARED.items():
+        libraries[library].extend(Function(f"aclError {name}()", Home.NOWHERE) for name in names)
     libraries |= {alias: libraries[name] for alias, name in LIBRARY_ALIASES.items()}
     for library, functions in libraries.items():
-        yield f"libraries/{library}.cpp", f"{_OPENING}{_exports(functions)}"
+        yield f"libraries/{library}.cpp", f"{OPENING}{exports(functions)}"
 
 
 def _api() -> str:
@@ -64,20 +64,18 @@ def _api() -> str:
 
 
 def _entries() -> str:
-    entries = [_entry(function, _body(function)) for function in FUNCTIONS]
-    for signature in ACLNN:
-        prepare, launch = aclnn_functions(signature)
-        entries.append(_entry(prepare, _prepare_body(signature)))
-        entries.append(_entry(launch, f'execute("{signature.name}", {_names(launch)});'))
-    everything = [each for header in HEADERS for each in header.functions]
+    entries = [entry(function, _body(function)) for function in FUNCTIONS]
+    everything = [
+        each for header in HEADERS if "opapi" not in header.libraries for each in header.functions
+    ]
     return (
-        f'{_OPENING}#include "aclnn.hpp"\n#include "api.hpp"\n#include "boundary.hpp"\n'
+        f'{OPENING}#include "api.hpp"\n#include "boundary.hpp"\n'
         '#include "process.hpp"\n#include "registry.hpp"\n\nusing namespace npumux;\n\n'
-        f'extern "C" {{\n\n{"".join(entries)}}}\n{_exports(everything)}'
+        f'extern "C" {{\n\n{"".join(entries)}}}\n{exports(everything)}'
     )
 
 
-def _entry(function: Function, body: str) -> str:
+def entry(function: Function, body: str) -> str:
     name, returns = function.name, function.returns
     if returns in _STATUSES:
         guard = f'guarded("{name}", {_STATUSES[returns]}, '
@@ -128,15 +126,7 @@ def _sent(parameter: Parameter, length: str | None) -> str:
     return name
 
 
-def _prepare_body(signature: Signature) -> str:
-    steps = ""
-    for each in signature.parameters:
-        label = f'"{each.name}", ' if isinstance(each, Attribute | Scalar) else ""
-        steps += f".{type(each).__name__.lower()}({label}{each.name})"
-    return f'Preparation("{signature.name}"){steps}.finish(workspaceSize, executor);'
-
-
-def _exports(functions: list[Function]) -> str:
+def exports(functions: list[Function]) -> str:
     jumps = "".join(map(_export, functions))
     return f'extern "C" {{\naclError npumux_refuse(const char* function);\n{jumps}}}\n'
 

@@ -1,7 +1,11 @@
 #include "aclnn.hpp"
 
+#include <algorithm>
+
 #include "aclnn_objects.hpp"
+#include "boundary.hpp"
 #include "launch.hpp"
+#include "memory.hpp"
 #include "process.hpp"
 
 namespace npumux {
@@ -15,6 +19,7 @@ struct Executor {
   Operands outputs;
   Bytes scalars;
   bool is_in_place;  // Its output is its first input, whichever of them is bound anew.
+  std::vector<const aclTensor*> reshaped;
   bool is_repeatable = false;
 };
 
@@ -63,6 +68,45 @@ void rebind(Operands& operands, size_t parameter, size_t member, aclTensorList* 
   rebind(operands, at(operands.starts, parameter) + member, tensor, data);
 }
 
+// The engine notes each one's rank and dims.
+using ShapeNote = std::array<int64_t, 1 + TENSOR_RANK>;
+
+void launch_and_reshape(Tenant& self, const Executor& executor, std::vector<int64_t> addresses,
+                        aclrtStream stream) {
+  DeviceBlock notes(self, executor.reshaped.size() * sizeof(ShapeNote));
+  notes.use_on(self.target(stream).stream);
+  addresses.push_back(notes.address());
+  launch(self, *executor.kernel, addresses, executor.scalars, stream);
+  api::aclrtSynchronizeStream(stream);
+  const auto* note = reinterpret_cast<const ShapeNote*>(notes.data());
+  for (const aclTensor* handle : executor.reshaped) {
+    const auto tensor = Tensors::get(handle);
+    const int64_t rank = std::clamp<int64_t>(note->front(), 0, TENSOR_RANK);
+    tensor->spec.dims.assign(note->begin() + 1, note->begin() + 1 + rank);
+    tensor->spec.strides.clear();
+    ++note;
+  }
+}
+
+void launch_once(std::string_view name, aclOpExecutor* handle, bool lacks_workspace,
+                 aclrtStream stream) {
+  require(handle, "executor");
+  const auto executor = Executors::get(handle);
+  if (!executor->is_repeatable) Executors::remove(handle);
+  if (lacks_workspace) throw NullError("workspace");
+  const auto self = tenant();
+  if (executor->name != name) {
+    fail(ACL_ERROR_INVALID_PARAM, "the executor is from aclnn", executor->name, "GetWorkspaceSize");
+  }
+  std::vector<int64_t> addresses = executor->inputs.addresses;
+  const std::vector<int64_t>& outputs = executor->outputs.addresses;
+  addresses.insert(addresses.end(), outputs.begin(), outputs.end());
+  if (executor->is_in_place) addresses.push_back(addresses.front());
+  executor->reshaped.empty()
+      ? launch(*self, *executor->kernel, addresses, executor->scalars, stream)
+      : launch_and_reshape(*self, *executor, addresses, stream);
+}
+
 }  // namespace
 
 Preparation& Preparation::input(const aclTensor* tensor) {
@@ -95,37 +139,70 @@ Preparation& Preparation::attribute(const char* name, const aclIntArray* values)
   return values ? attribute(name, IntArrays::get(values)->items) : *this;
 }
 
-Preparation& Preparation::attribute(const char* name, char* text) {
+Preparation& Preparation::attribute(const char* name, const char* text) {
   return text ? attribute(name, std::string(text)) : *this;
 }
 
+Preparation& Preparation::attribute(const char* name, const aclBoolArray* values) {
+  return values ? attribute(name, BoolArrays::get(values)->items) : *this;
+}
+
 Preparation& Preparation::scalar(const char* name, const aclScalar* scalar) {
-  if (scalar == nullptr) return *this;
-  const auto found = Scalars::get(scalar);
-  std::visit([this](auto value) { scalars_.add(value); }, found->value);
-  return attribute(name, found->dtype);
+  return scalar ? number(scalar).attribute(name, Scalars::get(scalar)->dtype) : *this;
+}
+
+Preparation& Preparation::reshaped(const aclTensor* tensor) {
+  reshaped_.push_back(tensor);
+  return output(tensor);
+}
+
+Preparation& Preparation::length(const char* name, const aclTensorList* tensors) {
+  return attribute(name, TensorLists::get(tensors)->items.size());
+}
+
+Preparation& Preparation::refuse(const char* name, const aclTensor* tensor) {
+  if (tensor == nullptr) return *this;
+  const std::vector<int64_t> dims = Tensors::get(tensor)->spec.dims;
+  if (std::count(dims.begin(), dims.end(), 0) > 0) return *this;
+  fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "npumux does not support ", name);
+}
+
+Preparation& Preparation::refuse(const char* name, const aclIntArray* values) {
+  if (values == nullptr || IntArrays::get(values)->items.empty()) return *this;
+  fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "npumux does not support ", name);
+}
+
+Preparation& Preparation::number(const aclScalar* scalar) {
+  if (scalar == nullptr) return number(msgpack::type::nil_t{});
+  std::visit([this](auto value) { scalars_.add(value); }, Scalars::get(scalar)->value);
+  return *this;
+}
+
+Preparation& Preparation::number(const aclScalarList* scalars) {
+  Preparation list("");
+  const auto found = ScalarLists::get(scalars);
+  for (const aclScalar* each : found->items) list.number(each);
+  return number(list.scalars_);
 }
 
 void Preparation::finish(uint64_t* workspace_size, aclOpExecutor** executor) {
+  if (const auto count = static_cast<int64_t>(reshaped_.size())) {
+    spec_.outputs.push_back({ACL_INT64, ACL_FORMAT_ND, {count, 1 + TENSOR_RANK}});
+  }
+  Bytes scalars = scalars_.sealed();
+  if (scalars.data.size() > SCALAR_BYTES) {
+    fail(ACL_ERROR_INVALID_PARAM, "the scalars take more than ", SCALAR_BYTES, " bytes");
+  }
   *executor = Executors::add({spec_.name, tenant()->kernel(spec_), std::move(inputs_),
-                              std::move(outputs_), scalars_.sealed(), is_in_place_});
+                              std::move(outputs_), std::move(scalars), is_in_place_, reshaped_});
   *workspace_size = 0;
 }
 
-void execute(const char* name, void* workspace, uint64_t workspace_size, aclOpExecutor* handle,
-             aclrtStream stream) {
-  const auto executor = Executors::get(handle);
-  if (!executor->is_repeatable) Executors::remove(handle);
-  if (workspace_size > 0) require(workspace, "workspace");
-  const auto self = tenant();
-  if (executor->name != name) {
-    fail(ACL_ERROR_INVALID_PARAM, "the executor is from aclnn", executor->name, "GetWorkspaceSize");
-  }
-  std::vector<int64_t> addresses = executor->inputs.addresses;
-  const std::vector<int64_t>& outputs = executor->outputs.addresses;
-  addresses.insert(addresses.end(), outputs.begin(), outputs.end());
-  if (executor->is_in_place) addresses.push_back(addresses.front());
-  launch(*self, *executor->kernel, addresses, executor->scalars, stream);
+aclnnStatus execute(const char* function, void* workspace, uint64_t workspace_size,
+                    aclOpExecutor* executor, aclrtStream stream) {
+  const std::string_view name = function + std::strlen("aclnn");
+  return guarded(function, Codes::aclnn,
+                 [&] { launch_once(name, executor, workspace_size > 0 && !workspace, stream); });
 }
 
 void api::aclSetAclOpExecutorRepeatable(aclOpExecutor* executor) {

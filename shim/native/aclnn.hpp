@@ -25,7 +25,25 @@ class Preparation {
   Preparation& inplace(const aclTensor* tensor);
   Preparation& scalar(const char* name, const aclScalar* scalar);
   Preparation& attribute(const char* name, const aclIntArray* values);
-  Preparation& attribute(const char* name, char* text);
+  Preparation& attribute(const char* name, const char* text);
+  Preparation& attribute(const char* name, char* text) {
+    return attribute(name, static_cast<const char*>(text));
+  }
+  Preparation& attribute(const char* name, const aclBoolArray* values);
+
+  // These are for ATen's operators.
+  Preparation& reshaped(const aclTensor* tensor);
+  Preparation& length(const char* name, const aclTensorList* tensors);
+  Preparation& refuse(const char* name, const aclTensor* tensor);
+  Preparation& refuse(const char* name, const aclIntArray* values);
+  Preparation& number(const aclScalar* scalar);
+  Preparation& number(const aclScalarList* scalars);
+
+  template <class Value>
+  Preparation& number(Value value) {
+    scalars_.add(value);
+    return *this;
+  }
 
   template <class Value>
   Preparation& attribute(const char* name, Value value) {
@@ -40,11 +58,13 @@ class Preparation {
   Operands inputs_;
   Operands outputs_;
   Values scalars_;
+  std::vector<const aclTensor*> reshaped_;
   bool is_in_place_ = false;
 };
 
 // The second phase: queues the command, and frees the executor unless it is repeatable.
-void execute(const char* name, void* workspace, uint64_t workspace_size, aclOpExecutor* executor,
-             aclrtStream stream);
+// If only the run can tell an output's shape, it waits, and gives the tensor that shape.
+aclnnStatus execute(const char* function, void* workspace, uint64_t workspace_size,
+                    aclOpExecutor* executor, aclrtStream stream);
 
 }  // namespace npumux

@@ -12,7 +12,7 @@ Stored load(const void* source) {
 
 decltype(Scalar::value) read_scalar(const void* value, aclDataType dtype) {
   switch (dtype) {
-    case ACL_BOOL: return int64_t{load<uint8_t>(value) != 0};
+    case ACL_BOOL: return load<uint8_t>(value) != 0;
     case ACL_UINT8: return int64_t{load<uint8_t>(value)};
     case ACL_INT8: return int64_t{load<int8_t>(value)};
     case ACL_UINT16: return int64_t{load<uint16_t>(value)};
@@ -24,6 +24,11 @@ decltype(Scalar::value) read_scalar(const void* value, aclDataType dtype) {
     case ACL_FLOAT16: return double{api::aclFloat16ToFloat(load<aclFloat16>(value))};
     case ACL_FLOAT: return double{load<float>(value)};
     case ACL_DOUBLE: return load<double>(value);
+    case ACL_COMPLEX128: return load<std::array<double, 2>>(value);
+    case ACL_COMPLEX64: {
+      const auto parts = load<std::array<float, 2>>(value);
+      return std::array<double, 2>{parts[0], parts[1]};
+    }
     case ACL_BF16: {
       const uint32_t widened = uint32_t{load<uint16_t>(value)} << 16;
       return double{load<float>(&widened)};

@@ -1,6 +1,8 @@
 // What an aclnn call is made of: tensors, scalars, and arrays and lists of them.
 #pragma once
 
+#include <array>
+
 #include "api.hpp"
 #include "protocol.hpp"
 #include "registry.hpp"
@@ -20,7 +22,7 @@ struct Tensor {
 struct Scalar {
   static constexpr const char* KIND = "scalar";
   aclDataType dtype;
-  std::variant<int64_t, uint64_t, double> value;
+  std::variant<bool, int64_t, uint64_t, double, std::array<double, 2>> value;  // Or a complex one.
 };
 
 template <class Item>

@@ -218,6 +218,10 @@ void api::aclopExecWithHandle(aclopHandle* handle, int numInputs,
   Handles::get(handle)->execute(numInputs, inputs, numOutputs, outputs, stream);
 }
 
+size_t api::aclGetCompileoptSize(aclCompileOpt opt) {
+  return tenant()->call(Function::aclGetCompileoptSize, opt).first<size_t>();
+}
+
 // Operators are compiled as they are called, so the folder's models are never read.
 void api::aclopSetModelDir(const char* modelDir) {
   struct stat status{};

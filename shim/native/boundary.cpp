@@ -46,7 +46,11 @@ aclError report(const char* function, Codes codes) noexcept {
 }
 
 extern "C" aclError npumux_refuse(const char* function) {
-  return remember(function, ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "npumux does not implement this");
+  const bool is_operator = std::string_view(function).rfind("aclnn", 0) == 0;
+  return remember(function, ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
+                  is_operator ? "npumux does not implement this operator (see \"Adding an "
+                                "operator\" in its docs/pytorch.md)"
+                              : "npumux does not implement this");
 }
 
 int api::aclrtPeekAtLastError(aclrtLastErrLevel level) {

@@ -12,7 +12,7 @@ SEQUENCE = "sequence"
 """The function of a recipe that holds a `Program`."""
 INSTALLED = "installed:"
 """Starts the function of an operator that a package has added."""
-EXTRAS = ("onnx",)
+EXTRAS = ("onnx", "torch")
 """The name of one, and a colon, start each function that needs it."""
 LOAD_MODEL, EXECUTE_MODEL, SWEEP_MODELS = "onnx:load", "onnx:execute", "onnx:sweep"
 

@@ -16,6 +16,7 @@ from .shapes import Dims, show
 
 _ANY_ORDER = {Format.ND, Format.UNDEFINED, Format.NC, Format.NCL}
 _NAMED_AXES = {Format.NCHW, Format.NHWC, Format.HWCN, Format.NCDHW, Format.NDHWC}
+IN_ATENS_ORDER = {*_ANY_ORDER, Format.NCHW, Format.NCDHW}
 
 
 class Tensor(NamedTuple):
@@ -98,7 +99,8 @@ def describe(outputs: list[Tensor]) -> tuple[int, ...]:
 def check_formats_agree(tensors: list[Tensor], function: str) -> None:
     """Hardware would transpose between, say, NCHW and NHWC. Ignoring that would be wrong."""
     formats = sorted({_name(Format, each.format) for each in tensors if each.format in _NAMED_AXES})
-    if len(formats) > 1 and function != "transpose":
+    is_mixed = len(formats) > 1 and any(each.format not in IN_ATENS_ORDER for each in tensors)
+    if is_mixed and function != "transpose":
         raise AclError(
             Code.RT_FEATURE_NOT_SUPPORT,
             f"npumux does not convert between formats {' and '.join(formats)}",

@@ -7,7 +7,7 @@ from itertools import product
 import msgpack
 import numpy as np
 
-from ..compiler.kernel import EXTRAS, INSTALLED, Layout, Program, Recipe
+from ..compiler.kernel import EXTRAS, Layout, Program, Recipe
 from ..installed import installed_operator
 from . import libraries
 from .address_space import AddressSpace, Array
@@ -30,9 +30,17 @@ def bind(recipe: Recipe, addresses: Sequence[int], space: AddressSpace) -> Bound
     sources, targets = ([each for each in side if each is not None] for side in (inputs, outputs))
     if targets and not any(each.size for each in targets):
         return lambda *_: None
-    function = _function(recipe)
-    is_safe = recipe.function in SAFE_IN_PLACE or recipe.function.startswith(EXTRAS)
-    copies = not is_safe and any(np.may_share_memory(*pair) for pair in product(sources, targets))
+    attributes = {key: value for key, (value,) in recipe.attributes}
+    source, _, name = recipe.function.partition(":")
+    if source in EXTRAS:
+        bound: Bound = libraries.loaded[source].bind(name, inputs, outputs, attributes)
+        return bound
+    function = partial(
+        installed_operator(name).compute if name else FUNCTIONS[source], **attributes
+    )
+    copies = recipe.function not in SAFE_IN_PLACE and any(
+        np.may_share_memory(*pair) for pair in product(sources, targets)
+    )
     if copies or recipe.scalar_via or any(each.via for each in (*recipe.inputs, *recipe.outputs)):
         return partial(_run_converted, function, recipe, inputs, outputs, copies, *recipe.scalars)
     return partial(function, *inputs, *outputs, *recipe.scalars)
@@ -62,16 +70,6 @@ def bind_program(program: Program, addresses: Sequence[int], space: AddressSpace
                 raise NodeError(f"node {instruction.node}, {function}: {error!r}") from None
 
     return run
-
-
-def _function(recipe: Recipe) -> Bound:
-    source, _, name = recipe.function.partition(":")
-    function: Bound
-    if recipe.function.startswith(INSTALLED):
-        function = installed_operator(name).compute
-    else:
-        function = libraries.loaded[source].FUNCTIONS[name] if name else FUNCTIONS[source]
-    return partial(function, **{key: value for key, (value,) in recipe.attributes})
 
 
 def _run_converted(

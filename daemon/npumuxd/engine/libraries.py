@@ -1,9 +1,9 @@
-"""The extras that an engine may have. Each is a module with `FUNCTIONS` and `use_threads`."""
+"""The extras that an engine may have. Each is a module with `bind` and `use_threads`."""
 
 from importlib import import_module
 from types import ModuleType
 
-_MODULES = {"onnx": ".models.running"}
+_MODULES = {"onnx": ".models.running", "torch": ".aten.running"}
 """By the name of the extra, which also starts the names of its functions."""
 
 loaded: dict[str, ModuleType] = {}

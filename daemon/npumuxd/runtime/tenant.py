@@ -52,6 +52,7 @@ class Options:
     default_device: int | None = None
     has_model_directory: bool = False
     wait_timeout_ns: Nanoseconds = 0
+    compile: dict[int, bytes] = field(default_factory=dict)
     system: dict[int, int] = field(default_factory=dict)
     scope_names: dict[bytes, bytes] = field(default_factory=dict)
     """Each maps to itself, so that all marks share one copy."""

@@ -71,6 +71,8 @@ RT = (
     shim("aclError aclrtGetDevice(out int32_t* deviceId)", "rt.get_device"),
     shim("aclError aclrtSynchronizeDevice()", "rt.synchronize_device"),
     shim("aclError aclrtSynchronizeDeviceWithTimeout(int32_t timeout)", "rt.synchronize_device_with_timeout"),
+    daemon("aclError aclrtGetPrimaryCtxState(int32_t deviceId, out uint32_t* flags, out int32_t* active)"),
+    daemon("aclError aclrtDeviceGetUuid(int32_t deviceId, out aclrtUuid* uuid)"),
     daemon("aclError aclrtCreateContext(out aclrtContext* context, int32_t deviceId)", "rt.create_context"),
     daemon("aclError aclrtDestroyContext(aclrtContext context)", "rt.destroy_context"),
     shim("aclError aclrtSetCurrentContext(aclrtContext context)", "rt.set_context"),
@@ -258,7 +260,15 @@ OP = (
     shim("aclError aclopExecWithHandle(aclopHandle* handle, count int numInputs, const aclDataBuffer* const inputs[], count int numOutputs, aclDataBuffer* const outputs[], nullable aclrtStream stream)", "op.execute_with_handle"),
 )
 
+DUMP = (
+    daemon("aclError aclmdlInitDump()", "mdl.init_dump"),
+    daemon("aclError aclmdlFinalizeDump()", "mdl.finalize_dump"),
+)
+
 OP_COMPILER = (
+    daemon("aclError aclSetCompileopt(aclCompileOpt opt, const char* value)"),
+    daemon("aclError aclGetCompileopt(aclCompileOpt opt, out char* value, size_t length)"),
+    both("size_t aclGetCompileoptSize(aclCompileOpt opt)"),
     shim(f"aclError aclopCompileAndExecute({_CONST_OPERANDS}, {_COMPILATION}, nullable aclrtStream stream)", "op.compile_and_execute"),
     shim(f"aclError aclopCompileAndExecuteV2({_OPERANDS}, {_COMPILATION}, nullable aclrtStream stream)", "op.compile_and_execute_v2"),
     shim(f"aclError aclopCompile({_DESCRIPTORS}, {_COMPILATION})", "op.compile"),
@@ -378,7 +388,7 @@ SUPER_KERNEL = (
     both("aclError aclskOptimize(aclmdlRI model, nullable aclskOptions* options)"),
 )
 
-FUNCTIONS = (*BASE_RT, *RT, *BASE_MDL, *OP, *OP_COMPILER, *MDL, *DVPP, *ACLNN_META, *ACLNN_BASE, *SUPER_KERNEL)
+FUNCTIONS = (*BASE_RT, *RT, *BASE_MDL, *OP, *OP_COMPILER, *DUMP, *MDL, *DVPP, *ACLNN_META, *ACLNN_BASE, *SUPER_KERNEL)
 
 CALLS = (
     *(each.name for each in FUNCTIONS if each.home is not Home.SHIM),

@@ -5,6 +5,8 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from ..operators import ACLNN
+from ..operators.aten import ATEN
+from ..operators.aten.notation import C_TYPES, AtenSignature
 from ..operators.signature import (
     REFUSED,
     Attribute,
@@ -16,6 +18,7 @@ from ..operators.signature import (
     Scalar,
     Signature,
 )
+from ..operators.unwritten import UNWRITTEN
 from . import functions, refused, types
 from .declarations import Declaration, Function, shim
 
@@ -29,13 +32,16 @@ class Header(NamedTuple):
     """Those that export its functions."""
 
 
-def aclnn_functions(signature: Signature) -> tuple[Function, Function]:
+def aclnn_functions(signature: Signature | AtenSignature) -> tuple[Function, Function]:
     """An operator's two phases: the one that checks a call, and the one that launches it."""
     name = f"aclnn{signature.name}"
-    parameters = ", ".join(
-        f"{'nullable ' * _is_nullable(each)}{_c_type(each)} {each.name}"
-        for each in signature.parameters
-    )
+    if isinstance(signature, AtenSignature):
+        fields = [
+            (each.is_optional, C_TYPES[each.type], each.name) for each in signature.parameters
+        ]
+    else:
+        fields = [(_is_nullable(each), _c_type(each), each.name) for each in signature.parameters]
+    parameters = ", ".join(f"{'nullable ' * may}{kind} {each}" for may, kind, each in fields)
     return (
         shim(
             f"aclnnStatus {name}GetWorkspaceSize({parameters}, "
@@ -74,7 +80,8 @@ def _c_type(parameter: Parameter) -> str:
 
 def _operator_headers() -> list[Header]:
     by_stem = defaultdict[str, list[Function]](list)
-    for signature in ACLNN:
+    signatures: list[Signature | AtenSignature] = [*ACLNN, *ATEN.values()]
+    for signature in signatures:
         stem = signature.header or re.sub(r"(?<=[a-z])(?=[A-Z])", "_", signature.name).lower()
         by_stem[stem].extend(aclnn_functions(signature))
     return [
@@ -124,5 +131,18 @@ HEADERS = (
 
 EMPTY_LIBRARIES = ("acl_rt_impl", "ge_runner", "graph", "hccl", "runtime")
 """Programs link these, or need them to load, without calling anything of their own."""
+
+_INTERNALS = (
+    *("rtDevBinaryRegister", "rtFunctionRegister", "rtGetC2cCtrlAddr", "rtKernelLaunch"),
+    *("MsprofGetHashId", "MsprofRegisterCallback", "MsprofReportAdditionalInfo", "MsprofReportApi"),
+    *("MsprofReportCompactInfo", "MsprofSysCycleTime"),
+)
+UNDECLARED = {
+    "ascendcl": _INTERNALS,
+    "opapi": tuple(
+        f"aclnn{name}{phase}" for name in UNWRITTEN for phase in ("GetWorkspaceSize", "")
+    ),
+}
+"""What torch_npu needs to find in these libraries. They are in no header, and fail by name."""
 
 LIBRARY_ALIASES = dict.fromkeys(("opapi_cv", "opapi_math", "opapi_nn"), "opapi")

@@ -6,6 +6,7 @@ first, and that is how each engine comes to know what to forget.
 
 import secrets
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import msgpack
@@ -120,5 +121,15 @@ def _bind(bind: Callable[..., None], names: Sequence[str], arrays: Sequence[Arra
 
 
 _MODELS = Models()
-FUNCTIONS = {"load": _MODELS.load, "execute": _MODELS.execute, "sweep": _MODELS.sweep}
+_STEPS: dict[str, Callable[..., None]] = {
+    "load": _MODELS.load,
+    "execute": _MODELS.execute,
+    "sweep": _MODELS.sweep,
+}
 use_threads = _MODELS.use_threads
+
+
+def bind(
+    step: str, inputs: list[Array], outputs: list[Array], attributes: dict[str, Any]
+) -> Callable[..., None]:
+    return partial(_STEPS[step], *inputs, *outputs, **attributes)

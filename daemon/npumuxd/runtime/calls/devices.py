@@ -112,3 +112,15 @@ def check_peer_access(caller: Caller, device: int, name: bytes) -> None:
             f"{name.decode(errors='replace'):.80} is in the memory of device {device}, but the "
             f"context is on device {caller.context.device} (call aclrtDeviceEnablePeerAccess)"
         )
+
+
+@serves("aclrtGetPrimaryCtxState")
+def get_primary_context_state(caller: Caller, device_id: int) -> tuple[int, int]:
+    tenant = caller.tenant
+    return 0, int(tenant.default_contexts.get(caller.device(device_id)) in tenant.contexts)
+
+
+@serves("aclrtDeviceGetUuid")
+def get_uuid(caller: Caller, device_id: int) -> bytes:
+    """It tells this daemon's devices apart, however a tenant numbers them."""
+    return b"npumux" + caller.device(device_id).to_bytes(10)

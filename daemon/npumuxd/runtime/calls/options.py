@@ -2,6 +2,7 @@
 
 from npumux_protocol import chip
 from npumux_protocol.codes import AclError, Code, unsupported
+from npumux_protocol.limits import SETTING_BYTES
 
 from .caller import SECOND, Caller, invalid, timeout_ns
 from .dispatch import serves
@@ -11,6 +12,38 @@ _DEBUG_KERNEL = 1
 _SATURATION, _INF_NAN = 0, 1
 _CORES = {0: chip.CUBE_CORES, 1: chip.VECTOR_CORES}
 _LONGEST_TIMEOUT_US = (2**32 - 1) * 1000
+_COMPILE_OPTIONS = range(17)
+_COMPILE_DEFAULTS = {10: b"disable"}
+"""`ACL_OP_JIT_COMPILE`, as on an Ascend 910B."""
+
+
+@serves("aclSetCompileopt")
+def set_compile_option(caller: Caller, option: int, value: bytes) -> None:
+    """They all tune the vendor's compiler, so they are only kept to be read back."""
+    if option not in _COMPILE_OPTIONS or len(value) > SETTING_BYTES:
+        message = f"option {option} is not an aclCompileOpt, or has over {SETTING_BYTES} bytes"
+        raise AclError(Code.INVALID_PARAM, message)
+    caller.tenant.options.compile[option] = value
+
+
+@serves("aclGetCompileoptSize")
+def get_compile_option_size(caller: Caller, option: int) -> int:
+    value = (_COMPILE_DEFAULTS | caller.tenant.options.compile).get(option)
+    return len(value) + 1 if value else 0
+
+
+@serves("aclGetCompileopt")
+def get_compile_option(caller: Caller, option: int, length: int) -> bytes:
+    if not (size := get_compile_option_size(caller, option)):
+        raise AclError(Code.API_NOT_SUPPORT, f"option {option} is not set")
+    if length < size:
+        raise AclError(Code.FAILURE, f"the value needs {size} bytes, and length is {length}")
+    return (_COMPILE_DEFAULTS | caller.tenant.options.compile)[option]
+
+
+@serves("aclmdlInitDump", "aclmdlFinalizeDump")
+def bracket_dumps(_: Caller) -> None:
+    """Frameworks always call these. Nothing is dumped until `aclmdlSetDump`, which is refused."""
 
 
 @serves("aclrtSetOpWaitTimeout")

@@ -1,0 +1,104 @@
+"""Convolution, pooling and interpolation."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from .tensors import Functions, Tensor, aten, gradients, named
+
+_UPSAMPLINGS = {
+    "Nearest1d": "upsample_nearest1d",
+    "Nearest2d": "upsample_nearest2d",
+    "Nearest3d": "upsample_nearest3d",
+    "NearestExact1d": "_upsample_nearest_exact1d",
+    "NearestExact2d": "_upsample_nearest_exact2d",
+    "NearestExact3d": "_upsample_nearest_exact3d",
+    "Linear1d": "upsample_linear1d",
+    "Bilinear2d": "upsample_bilinear2d",
+    "Bilinear2dAA": "_upsample_bilinear2d_aa",
+    "Bicubic2d": "upsample_bicubic2d",
+    "Bicubic2dAA": "_upsample_bicubic2d_aa",
+    "Trilinear3d": "upsample_trilinear3d",
+}
+_LATER_NAMES = {
+    "Nearest1dV2": "Nearest1d",
+    "Nearest2dV2": "Nearest2d",
+    "Bilinear2dBackwardV2": "Bilinear2dBackward",
+    "Bicubic2dAAGrad": "Bicubic2dAABackward",
+}
+
+
+def _upsampling(function: Any) -> Callable[..., Tensor]:
+    """A scale that is not positive is none."""
+    return lambda *arguments: function.default(
+        *(None if isinstance(each, float) and each <= 0 else each for each in arguments)
+    )
+
+
+def _averaging(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """A divisor of 0 is none."""
+    return lambda *arguments: function(*arguments[:-1], arguments[-1] or None)
+
+
+def _unpooling(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """The vendor's indices may be int32, and come before the window."""
+    return lambda slope, x, indices, *window: function(slope, x, *window, indices.long())
+
+
+def pool_with_mask(x: Tensor, *window: Any) -> tuple[Tensor, None]:
+    """The mask's layout is the vendor's secret. Only the backward pass gets it, and needs none."""
+    return aten.max_pool2d(x, *window), None
+
+
+def unpool_with_mask(slope: Tensor, x: Tensor, _: Tensor, *window: Any) -> Tensor:
+    indices = aten.max_pool2d_with_indices(x, *window)[1]
+    return aten.max_pool2d_with_indices_backward(slope, x, *window, indices)
+
+
+def depthwise(x: Tensor, weight: Tensor, bias: Tensor, *window: Sequence[int]) -> Tensor:
+    return torch.conv2d(x, weight, bias, *window, x.shape[1])
+
+
+def tbc_backward(slope: Tensor, x: Tensor, weight: Tensor, bias: Tensor, pad: int) -> Any:
+    return gradients(lambda *tensors: torch.conv_tbc(*tensors, pad), slope, x, weight, bias)
+
+
+_upsamplings = {
+    f"{name}{phase}": _upsampling(getattr(aten, function + suffix))
+    for name, function in _UPSAMPLINGS.items()
+    for phase, suffix in (("", ""), ("Backward", "_backward"))
+}
+_upsamplings |= {later: _upsamplings[name] for later, name in _LATER_NAMES.items()}
+del _upsamplings["Bicubic2dAABackward"]
+
+FUNCTIONS: Functions = {
+    **named(
+        """
+        Convolution ConvolutionBackward=convolution_backward ConvTbc=conv_tbc
+        AdaptiveAvgPool2d=adaptive_avg_pool2d AdaptiveAvgPool2dBackward=_adaptive_avg_pool2d_backward
+        AdaptiveAvgPool3d=adaptive_avg_pool3d AdaptiveAvgPool3dBackward=_adaptive_avg_pool3d_backward
+        AdaptiveMaxPool2d=adaptive_max_pool2d AdaptiveMaxPool3d=adaptive_max_pool3d
+        MaxPool2dWithIndices=max_pool2d_with_indices MaxPool3dWithArgmax=max_pool3d_with_indices
+        AffineGrid=affine_grid_generator
+        GridSampler2D=grid_sampler_2d GridSampler2DBackward=grid_sampler_2d_backward
+        GridSampler3D=grid_sampler_3d GridSampler3DBackward=grid_sampler_3d_backward
+        """,
+        aten,
+    ),
+    **{f"Upsample{name}": function for name, function in _upsamplings.items()},
+    "ConvDepthwise2d": depthwise,
+    "ConvTbcBackward": tbc_backward,
+    "AvgPool2d": _averaging(aten.avg_pool2d),
+    "AvgPool3d": _averaging(aten.avg_pool3d),
+    "AvgPool2dBackward": _averaging(aten.avg_pool2d_backward),
+    "AvgPool3dBackward": _averaging(aten.avg_pool3d_backward),
+    "AdaptiveMaxPool2dBackward": _unpooling(aten.adaptive_max_pool2d_backward),
+    "AdaptiveMaxPool3dBackward": _unpooling(aten.adaptive_max_pool3d_backward),
+    "MaxPool2dWithIndicesBackward": _unpooling(aten.max_pool2d_with_indices_backward),
+    "MaxPool3dWithArgmaxBackward": _unpooling(aten.max_pool3d_with_indices_backward),
+    "MaxPool2dWithMask": pool_with_mask,
+    "MaxPool2dWithMaskBackward": unpool_with_mask,
+    "MaxUnpool2d": lambda x, indices, size: aten.max_unpool2d(x, indices.long(), size),
+    "MaxUnpool3d": lambda x, indices, *window: aten.max_unpool3d(x, indices.long(), *window),
+}

@@ -1,0 +1,56 @@
+"""Losses, and their backward passes. A reduction is 0 for none, 1 for the mean and 2 for the sum."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .tensors import Functions, Tensor, aten, gradients, named
+
+
+def _backward(loss: Callable[..., Tensor], of: int = 0) -> Callable[..., Tensor]:
+    """With respect to the argument in that place."""
+
+    def call(slope: Tensor, *arguments: Any) -> Tensor:
+        before, x, after = arguments[:of], arguments[of], arguments[of + 1 :]
+        return gradients(lambda x: loss(*before, x, *after), slope, x)[0]
+
+    return call
+
+
+def _with_long_target(function: Callable[..., Any], place: int) -> Callable[..., Any]:
+    return lambda *each: function(*each[:place], each[place].long(), *each[place + 1 :])
+
+
+def kl_div(x: Tensor, target: Tensor, reduction: int, is_log: bool) -> Tensor:
+    return aten.kl_div(x, target, reduction, log_target=is_log)
+
+
+def ctc_loss(*arguments: Any) -> tuple[Tensor, None]:
+    """Only the backward pass gets the second output, whose layout differs, and it needs none."""
+    return aten._ctc_loss(*arguments)[0], None
+
+
+FUNCTIONS: Functions = {
+    **named(
+        """
+        L1Loss=l1_loss MseLoss=mse_loss MseLossBackward=mse_loss_backward
+        SoftMarginLoss=soft_margin_loss SoftMarginLossBackward=soft_margin_loss_backward
+        SmoothL1Loss=smooth_l1_loss SmoothL1LossBackward=smooth_l1_loss_backward
+        BinaryCrossEntropy=binary_cross_entropy
+        BinaryCrossEntropyBackward=binary_cross_entropy_backward
+        BinaryCrossEntropyWithLogits=binary_cross_entropy_with_logits
+        """,
+        aten,
+    ),
+    "NLLLoss": _with_long_target(aten.nll_loss_forward, 1),
+    "NLLLoss2d": _with_long_target(aten.nll_loss2d_forward, 1),
+    "NLLLossBackward": _with_long_target(aten.nll_loss_backward, 2),
+    "NLLLoss2dBackward": _with_long_target(aten.nll_loss2d_backward, 2),
+    "MultilabelMarginLoss": _with_long_target(aten.multilabel_margin_loss_forward, 1),
+    "L1LossBackward": _backward(aten.l1_loss),
+    "BinaryCrossEntropyWithLogitsBackward": _backward(aten.binary_cross_entropy_with_logits),
+    "KlDiv": kl_div,
+    "KlDivBackward": _backward(kl_div),
+    "KlDivTargetBackward": _backward(kl_div, of=1),
+    "CtcLoss": ctc_loss,
+    "CtcLossBackward": _backward(lambda *arguments: ctc_loss(*arguments)[0]),
+}

@@ -1,0 +1,74 @@
+"""Random numbers. They repeat for a seed and an offset, and are not those that an NPU draws."""
+
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+
+from .tensors import Functions, Tensor, aten
+
+_SPREAD = 0x9E3779B1
+"""Odd, so that under one seed no two offsets share the generator's 32 bits."""
+
+
+def _seeded(draw: Callable[..., Any]) -> Callable[..., Any]:
+    """An engine runs one command at a time, so the global generator is this command's."""
+
+    def call(*arguments: Any, out: Tensor) -> Any:
+        *rest, seed, offset = arguments
+        start = zlib.crc32((seed % 2**64).to_bytes(8)) + offset * _SPREAD
+        torch.default_generator.manual_seed(start % 2**32)
+        return draw(out, *rest)
+
+    return call
+
+
+def _normal(out: Tensor, mean: Any, deviation: Any) -> Tensor:
+    return (
+        torch.randn(out.shape, dtype=torch.promote_types(out.dtype, torch.float32)) * deviation
+        + mean
+    )
+
+
+def _dropout_mask(out: Tensor, chance: float) -> Tensor:
+    """A bit for each element, set if it is kept."""
+    kept = torch.rand(8 * out.numel()) >= chance
+    return torch.from_numpy(np.packbits(kept.numpy(), bitorder="little"))
+
+
+def _rrelu(noise: Tensor, x: Tensor, _: Tensor, *rest: Any) -> tuple[Tensor, Tensor]:
+    drawn = torch.ones(x.shape)
+    result = aten.rrelu_with_noise(x.float().contiguous(), drawn, *rest)
+    return drawn.view(noise.shape), result
+
+
+def dropped(x: Tensor, mask: Tensor, chance: float) -> Tensor:
+    bits = np.unpackbits(mask.numpy().reshape(-1), bitorder="little")[: x.numel()]
+    kept = torch.from_numpy(bits).view(torch.bool).view(x.shape)
+    return torch.where(kept, x * (1 / (1 - chance) if chance < 1 else 0), 0)
+
+
+_DRAWS: Functions = {
+    "Uniform": lambda out, _, low, high: out.uniform_(low, high),
+    "Normal": lambda out, _, mean, deviation: out.normal_(mean, deviation),
+    "Random": lambda out, _, low, high: out.random_(low, high),
+    "RandomWithoutFromTo": lambda out, _: out.random_(),
+    **dict.fromkeys(
+        ("Bernoulli", "BernoulliTensor"), lambda out, _, chance: out.bernoulli_(chance)
+    ),
+    "SimThreadExponential": lambda out, _, rate: out.exponential_(rate),
+    **{f"Normal{a}{b}": _normal for a in ("Float", "Tensor") for b in ("Float", "Tensor")},
+    "Randperm": lambda _, count: torch.randperm(count),
+    "Multinomial": lambda _, weights, count, replaces: torch.multinomial(
+        weights.double(), count, replaces
+    ),
+    "RReluWithNoise": _rrelu,
+    **dict.fromkeys(("DropoutGenMask", "DropoutGenMaskV2"), _dropout_mask),
+}
+
+FUNCTIONS: Functions = {
+    **{name: _seeded(draw) for name, draw in _DRAWS.items()},
+    "DropoutDoMask": dropped,
+}

@@ -1,0 +1,25 @@
+"""What the families have in common."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+Tensor = Any
+Functions = dict[str, Callable[..., Any]]
+
+aten = torch.ops.aten
+
+
+def named(table: str, home: Any = torch) -> Functions:
+    """`Name` is the function of that name in lower case, and `Name=other` is another."""
+    pairs = (item.partition("=")[::2] for item in table.split())
+    return {name: getattr(home, function or name.lower()) for name, function in pairs}
+
+
+def gradients(forward: Callable[..., Tensor], slope: Tensor, *inputs: Tensor) -> tuple[Tensor, ...]:
+    """For the backward passes that ATen leaves to autograd. None stays None."""
+    leaves = [None if each is None else each.detach().requires_grad_() for each in inputs]
+    given = [each for each in leaves if each is not None]
+    found = iter(torch.autograd.grad((forward(*leaves) * slope).sum(), given))
+    return tuple(None if each is None else next(found) for each in leaves)
