@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from types import UnionType
 from typing import Any, get_args, get_origin
 
-from npumux_protocol import limits, locations, messages, models, settings
+from npumux_protocol import chip, limits, locations, messages, models, settings
 from npumux_protocol.dtypes import ELEMENTS
 from npumux_protocol.fingerprint import fingerprint
 
 from . import BANNER
 
+_VERSION_PARTS = ("CANN_MAJOR", "CANN_MINOR", "CANN_RELEASE")
 _TYPES = {
     int: "int64_t",
     bool: "bool",
@@ -46,6 +47,8 @@ def _constants() -> str:
     values = {
         "FINGERPRINT": fingerprint(),
         "HOST": messages.HOST,
+        "CANN_VERSION": chip.CANN_VERSION,
+        **dict(zip(_VERSION_PARTS, map(int, chip.CANN_VERSION.split(".")), strict=True)),
         **{
             name: value
             for name, value in (vars(limits) | vars(locations)).items()

@@ -26,9 +26,23 @@ aclnnStatus as_aclnn(const Error& error) {
   }
 }
 
+bool starts_with(std::string_view text, std::string_view start) {
+  return text.substr(0, start.size()) == start;
+}
+
+bool is_two_phase(std::string_view function) {
+  return starts_with(function, "aclnn") || starts_with(function, "aclStft") ||
+         starts_with(function, "aclRfft");
+}
+
+// torch_npu goes by the last error, and takes 207000 for a mere warning. It would carry on with an
+// output that was never written, so a refused operator leaves "no such kernel" there.
 aclError remember(const char* function, aclError code, const char* message) {
   std::snprintf(unread_error.data(), unread_error.size(), "%s: %d: %s", function, code, message);
-  return last_error = code;
+  const bool lacks_kernel = code == ACL_ERROR_RT_FEATURE_NOT_SUPPORT &&
+                            (is_two_phase(function) || starts_with(function, "aclop"));
+  last_error = lacks_kernel ? ACLNN_ERR_INNER_FIND_KERNEL_ERROR : code;
+  return code;
 }
 
 }  // namespace
@@ -46,9 +60,8 @@ aclError report(const char* function, Codes codes) noexcept {
 }
 
 extern "C" aclError npumux_refuse(const char* function) {
-  const bool is_operator = std::string_view(function).rfind("aclnn", 0) == 0;
   return remember(function, ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
-                  is_operator ? "npumux does not implement this operator (see \"Adding an "
+                  is_two_phase(function) ? "npumux does not implement this operator (see \"Adding an "
                                 "operator\" in its docs/pytorch.md)"
                               : "npumux does not implement this");
 }

@@ -4,6 +4,7 @@
 
 #include "api.hpp"
 #include "error.hpp"
+#include "protocol.hpp"
 
 namespace npumux {
 
@@ -11,6 +12,24 @@ void api::aclrtGetVersion(int32_t* major, int32_t* minor, int32_t* patch) {
   *major = ACL_MAJOR_VERSION;
   *minor = ACL_MINOR_VERSION;
   *patch = ACL_PATCH_VERSION;
+}
+
+// Importing torch_npu asks for these, and that must leave a process free to fork.
+void api::aclsysGetCANNVersion(aclCANNPackageName name, aclCANNPackageVersion* version) {
+  if (static_cast<unsigned>(name) > ACL_PKG_NAME_DRIVER) {
+    fail(ACL_ERROR_INVALID_PARAM, name, " is not an aclCANNPackageName");
+  }
+  *version = {};
+  std::strcpy(version->version, CANN_VERSION);
+  std::strcpy(version->majorVersion, join(CANN_MAJOR).c_str());
+  std::strcpy(version->minorVersion, join(CANN_MINOR).c_str());
+  std::strcpy(version->releaseVersion, join(CANN_RELEASE).c_str());
+}
+
+void api::aclsysGetVersionStr(char*, char* versionStr) { std::strcpy(versionStr, CANN_VERSION); }
+
+void api::aclsysGetVersionNum(char*, int32_t* versionNum) {
+  *versionNum = CANN_MAJOR * 10'000'000 + CANN_MINOR * 100'000 + CANN_RELEASE * 1000;
 }
 
 void api::aclGetCannAttributeList(const aclCannAttr** cannAttrList, size_t* num) {

@@ -34,9 +34,9 @@ RT = (
     shim("int aclrtPeekAtLastError(aclrtLastErrLevel level)", "rt.peek_at_last_error", "ACL_ERROR_INVALID_PARAM"),
     # What the machine is
     shim("aclError aclrtGetVersion(out int32_t* majorVersion, out int32_t* minorVersion, out int32_t* patchVersion)", "get_version"),
-    daemon("aclError aclsysGetCANNVersion(aclCANNPackageName name, out aclCANNPackageVersion* version)", "get_cann_version"),
-    daemon("aclError aclsysGetVersionStr(char* pkgName, out char* versionStr)", "get_version_str"),
-    daemon("aclError aclsysGetVersionNum(char* pkgName, out int32_t* versionNum)", "get_version_num"),
+    shim("aclError aclsysGetCANNVersion(aclCANNPackageName name, out aclCANNPackageVersion* version)", "get_cann_version"),
+    shim("aclError aclsysGetVersionStr(char* pkgName, out char* versionStr)", "get_version_str"),
+    shim("aclError aclsysGetVersionNum(char* pkgName, out int32_t* versionNum)", "get_version_num"),
     daemon("aclError aclrtGetRunMode(out aclrtRunMode* runMode)", "rt.get_run_mode"),
     daemon("aclError aclrtCheckArchCompatibility(const char* socVersion, out int32_t* canCompatible)", "rt.check_arch_compatibility"),
     daemon("aclError aclrtGetDeviceInfo(uint32_t deviceId, aclrtDevAttr attr, out int64_t* value)", "rt.get_device_info"),
@@ -71,6 +71,8 @@ RT = (
     shim("aclError aclrtGetDevice(out int32_t* deviceId)", "rt.get_device"),
     shim("aclError aclrtSynchronizeDevice()", "rt.synchronize_device"),
     shim("aclError aclrtSynchronizeDeviceWithTimeout(int32_t timeout)", "rt.synchronize_device_with_timeout"),
+    daemon("aclError aclmdlInitDump()", "mdl.init_dump"),
+    daemon("aclError aclmdlFinalizeDump()", "mdl.finalize_dump"),
     daemon("aclError aclrtGetPrimaryCtxState(int32_t deviceId, out uint32_t* flags, out int32_t* active)"),
     daemon("aclError aclrtDeviceGetUuid(int32_t deviceId, out aclrtUuid* uuid)"),
     daemon("aclError aclrtCreateContext(out aclrtContext* context, int32_t deviceId)", "rt.create_context"),
@@ -260,11 +262,6 @@ OP = (
     shim("aclError aclopExecWithHandle(aclopHandle* handle, count int numInputs, const aclDataBuffer* const inputs[], count int numOutputs, aclDataBuffer* const outputs[], nullable aclrtStream stream)", "op.execute_with_handle"),
 )
 
-DUMP = (
-    daemon("aclError aclmdlInitDump()", "mdl.init_dump"),
-    daemon("aclError aclmdlFinalizeDump()", "mdl.finalize_dump"),
-)
-
 OP_COMPILER = (
     daemon("aclError aclSetCompileopt(aclCompileOpt opt, const char* value)"),
     daemon("aclError aclGetCompileopt(aclCompileOpt opt, out char* value, size_t length)"),
@@ -388,7 +385,7 @@ SUPER_KERNEL = (
     both("aclError aclskOptimize(aclmdlRI model, nullable aclskOptions* options)"),
 )
 
-FUNCTIONS = (*BASE_RT, *RT, *BASE_MDL, *OP, *OP_COMPILER, *DUMP, *MDL, *DVPP, *ACLNN_META, *ACLNN_BASE, *SUPER_KERNEL)
+FUNCTIONS = (*BASE_RT, *RT, *BASE_MDL, *OP, *OP_COMPILER, *MDL, *DVPP, *ACLNN_META, *ACLNN_BASE, *SUPER_KERNEL)
 
 CALLS = (
     *(each.name for each in FUNCTIONS if each.home is not Home.SHIM),

@@ -140,7 +140,9 @@ _INTERNALS = (
 UNDECLARED = {
     "ascendcl": _INTERNALS,
     "opapi": tuple(
-        f"aclnn{name}{phase}" for name in UNWRITTEN for phase in ("GetWorkspaceSize", "")
+        name + phase
+        for name in ("aclRfft1D", "aclStft", *(f"aclnn{each}" for each in UNWRITTEN))
+        for phase in ("GetWorkspaceSize", "")
     ),
 }
 """What torch_npu needs to find in these libraries. They are in no header, and fail by name."""

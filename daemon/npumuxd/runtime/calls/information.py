@@ -9,7 +9,6 @@ from npumux_protocol.enums import RunMode
 from .caller import SECOND, Caller, invalid
 from .dispatch import serves
 
-_PACKAGES = range(8)
 _CANN_ATTRIBUTES = {0: 1, 1: 1, 2: 0}
 """Infinity and NaN, yes; bfloat16, yes; compiling operators by default, no."""
 _FEATURES = (1, 21)
@@ -34,25 +33,6 @@ def get_run_mode(_: Caller) -> int:
 @serves("aclrtGetDeviceCount")
 def get_device_count(caller: Caller) -> int:
     return len(caller.tenant.devices)
-
-
-@serves("aclsysGetCANNVersion")
-def get_cann_version(_: Caller, package: int) -> bytes:
-    if package not in _PACKAGES:
-        raise AclError(Code.INVALID_PARAM, f"{package} is not an aclCANNPackageName")
-    version = chip.CANN_VERSION.encode()
-    return struct.pack("128s64s64s64s64s128x", version, *version.split(b"."), b"")
-
-
-@serves("aclsysGetVersionStr")
-def get_version_text(_: Caller, _package: bytes) -> bytes:
-    return chip.CANN_VERSION.encode()
-
-
-@serves("aclsysGetVersionNum")
-def get_version_number(_: Caller, _package: bytes) -> int:
-    major, minor, patch = map(int, chip.CANN_VERSION.split("."))
-    return major * 10_000_000 + minor * 100_000 + patch * 1000
 
 
 @serves("aclGetCannAttribute")

@@ -10,6 +10,8 @@ from .caller import Caller
 from .dispatch import serves
 
 _SECTIONS_THAT_ASK_FOR_WORK = ("dump", "profiler")
+_CORE_FAULT_DUMPS = [{"dump_scene": each} for each in ("lite_exception", "aic_err_brief_dump")]
+"""These ask for a dump only if an AI Core faults, which cannot happen. torch_npu always asks."""
 
 
 @serves("aclInit")
@@ -33,7 +35,7 @@ def _read_config(config: bytes) -> dict[str, Any]:
     if not isinstance(sections, dict):
         raise AclError(Code.PARSE_FILE, "the config file must hold a JSON object")
     for name in _SECTIONS_THAT_ASK_FOR_WORK:
-        if sections.get(name):
+        if sections.get(name) and sections[name] not in _CORE_FAULT_DUMPS:
             raise unsupported(f'"{name}" in the config file (remove it)')
     return sections
 
