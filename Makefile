@@ -19,6 +19,7 @@ test: .venv/built .venv/extra-test
 
 test-all: test .venv/extra-test-torch
 	$(BIN)/python -B -m pytest tests/with_torch
+	$(BIN)/npumux run --private -- $(BIN)/python -B -m pytest --confcutdir tests/as_tenant tests/as_tenant
 
 test-install: .venv/extra-test
 	PYTHON=$(PYTHON) sh tests/install.sh

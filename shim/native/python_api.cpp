@@ -105,6 +105,13 @@ aclError npumux_order(const char* verb, const char* tenant, int64_t stream,
   });
 }
 
+int64_t npumux_context_of(aclrtStream stream) {
+  return value_or<int64_t>("stream", 0, [&] {
+    const InContextOf context(*tenant(), stream);
+    return current_context;
+  });
+}
+
 int64_t npumux_exchange_context(int64_t context) { return std::exchange(current_context, context); }
 
 }  // extern "C"

@@ -19,9 +19,10 @@ from ._operator import run
 from ._protocol.fusion import Outline, Placement
 from ._protocol.messages import Form
 from ._specs import Spec
-from ._storage import Storage
+from ._storage import Storage, kernel_storage
 from ._streams import Stream, current_stream, this_thread
 from ._tensor import Tensor, for_kernel
+from ._torch_npu import takes_torch_npu
 from ._trace import Trace
 
 _PLANS_REMEMBERED = 256
@@ -63,6 +64,7 @@ class Composite(Operation):
         """Compile now for these inputs, or their `Spec`s, what the first run otherwise would."""
         return describe(self._plan(tuple((spec_of(each), None) for each in inputs)).kernel)
 
+    @takes_torch_npu
     def run(self, inputs: Sequence[Any], outputs: Sequence[Tensor] | None = None) -> list[Tensor]:
         operands = operands_of(inputs)
         plan = self._plan(self._key(operands))
@@ -148,10 +150,10 @@ class Composite(Operation):
     def _workspace(self, size: int, is_one_launch: bool) -> Storage:
         """Allocating takes longer than a small kernel, so its workspace serves the next run."""
         if not is_one_launch or size > _SMALL_WORKSPACE:
-            return Storage(size, is_for_kernel=True)
+            return kernel_storage(size)
         stream, kept = current_stream(), self._kept
         if kept is None or kept[0] is not stream or kept[1] < size:
-            kept = self._kept = stream, size, Storage(size, is_for_kernel=True)
+            kept = self._kept = stream, size, kernel_storage(size)
         return kept[2]
 
 
@@ -162,7 +164,7 @@ def _elements(operand: Operand) -> tuple[Any, ...] | None:
 
 
 def _overlap(inputs: Sequence[Tensor | None], outputs: Sequence[Tensor]) -> bool:
-    storages = {each._storage for each in outputs}
-    return len(storages) < len(outputs) or any(
-        each is not None and each._storage in storages for each in inputs
+    blocks = {each._storage.block for each in outputs}
+    return len(blocks) < len(outputs) or any(
+        each is not None and each._storage.block in blocks for each in inputs
     )

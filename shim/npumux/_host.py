@@ -15,6 +15,10 @@ def is_torch(data: object) -> bool:
     return isinstance(data, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
+def is_on_npu(data: Any) -> bool:
+    return is_torch(data) and data.device.type == "npu"
+
+
 def numpy_dtype(name: str) -> np.dtype[Any]:
     if name == "bfloat16":
         import_module("ml_dtypes")  # It teaches NumPy the name.

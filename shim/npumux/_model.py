@@ -17,6 +17,7 @@ from ._specs import Spec
 from ._storage import Storage
 from ._streams import Context, Stream, current_stream, refuse_in_scope
 from ._tensor import Tensor
+from ._torch_npu import takes_torch_npu
 
 
 class Model:
@@ -47,6 +48,7 @@ class Model:
             raise ArgumentError("give the inputs in order or by name, and not both")
         return self.run(named or inputs)[0]
 
+    @takes_torch_npu
     def run(self, inputs: Sequence[Any] | Mapping[str, Any]) -> list[Tensor]:
         """Queue it on the current stream. It waits only if its outputs' shapes vary."""
         refuse_in_scope()

@@ -16,6 +16,7 @@ malloc_in_order = bind("npumux_malloc_in_order", c_int, c_size_t, c_size_t, c_vo
 execute_model = bind("npumux_execute_model", c_int, c_uint32, c_size_t, c_size_t, c_size_t)
 order = bind("npumux_order", c_int, c_char_p, c_char_p, c_int64, c_void_p, c_size_t)
 exchange_context = bind("npumux_exchange_context", c_int64, c_int64)
+context_of = bind("npumux_context_of", c_int64, c_size_t)
 retire_model = bind("npumux_retire_model", None, c_uint32, c_char_p, c_size_t)
 _discard = bind("npumux_discard", None, c_int64, c_char_p, c_size_t)
 

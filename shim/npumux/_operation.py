@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ._errors import ArgumentError
-from ._host import HostData
+from ._host import HostData, is_on_npu
 from ._specs import Spec, checked_spec
 from ._tensor import Tensor, upload
 from ._trace import Trace, Value, Values
@@ -24,7 +24,7 @@ class Compiled(NamedTuple):
 
 
 class Operation(ABC):
-    """An input is a tensor, host data to be copied in, or None for one that is left out."""
+    """An input is a tensor of ours or torch_npu's, host data to be copied in, or None."""
 
     name: str
     _depth = 0
@@ -61,6 +61,8 @@ def operands_of(inputs: Sequence[Any]) -> list[Operand]:
 def spec_of(data: Any) -> Spec | None:
     if isinstance(data, Spec):
         return checked_spec(*data)
+    if is_on_npu(data):
+        return checked_spec(data.shape, data.dtype)
     (operand,) = operands_of([data])
     return None if operand is None else operand.spec
 

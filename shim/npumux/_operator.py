@@ -12,6 +12,7 @@ from ._operation import Operation, on_device, operands_of, specs_of_outputs
 from ._protocol.fusion import ANYWHERE, Placement
 from ._specs import CODES, dtype_name
 from ._tensor import Tensor, for_kernel
+from ._torch_npu import takes_torch_npu
 from ._trace import Call, Trace, Value, Values
 
 _DTYPE_ATTRIBUTES = ("dtype", "dst_type")
@@ -42,6 +43,7 @@ class Operator(Operation):
         placed._placement = Placement(str(task_type), *cores)
         return placed
 
+    @takes_torch_npu
     def run(self, inputs: Sequence[Any], outputs: Sequence[Tensor] | None = None) -> list[Tensor]:
         operands = operands_of(inputs)
         specs = tuple([None if each is None else each.spec for each in operands])

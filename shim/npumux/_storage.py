@@ -44,6 +44,11 @@ class Storage:
             storage._own(address)
         return storage
 
+    @property
+    def block(self) -> int:
+        """The same for all that may overlap."""
+        return self.address
+
     def _own(self, address: int) -> None:
         self.address = address
         _native.when_gone(self, _discard, address, self._streams, self.context)
@@ -78,6 +83,11 @@ class Storage:
         if stream not in self._streams and len(self._streams) >= _STREAMS_REMEMBERED:
             self._streams -= {each for each in self._streams - {self._writer} if each.is_done()}
         self._streams.add(stream)
+
+
+def kernel_storage(size: int) -> Storage:
+    """For what the current stream writes before anything else touches it."""
+    return this_thread.lender(size) if this_thread.lender else Storage(size, is_for_kernel=True)
 
 
 def _allocate(stream: Stream, size: int, is_for_kernel: bool) -> tuple[int, int]:

@@ -18,6 +18,7 @@ from ._protocol.enums import EventFlag, Progress, RecordedStatus
 
 if TYPE_CHECKING:
     from ._scope import SuperKernel
+    from ._storage import Storage
 
 T = TypeVar("T")
 
@@ -25,12 +26,14 @@ T = TypeVar("T")
 class Context:
     """One thread's, on one device. It is current only during a call, so `acl` keeps its own."""
 
-    def __init__(self, device: int) -> None:
+    def __init__(self, device: int, handle: int = 0) -> None:
+        """Given a handle, it stands for a context that another library owns."""
         self.device = device
-        self.handle = 0
-        self.handle = value(self.call(acl.rt.create_context, device))
+        self.handle = handle
         self.is_blocking = os.environ.get("TASK_QUEUE_ENABLE", "").strip() == "0"
-        _native.when_gone(self, _native.discard, self.handle)
+        if not handle:
+            self.handle = value(self.call(acl.rt.create_context, device))
+            _native.when_gone(self, _native.discard, self.handle)
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
         previous = _native.exchange_context(self.handle)
@@ -54,6 +57,13 @@ class Stream:
         self._handle = value(context.call(acl.rt.create_stream_with_config, priority, 0))
         _native.when_gone(self, lambda handle, _: _native.discard(handle), self._handle, context)
         return self
+
+    @classmethod
+    def _of(cls, handle: int, context: Context) -> Self:
+        """Stands for a stream that another library owns."""
+        stream = cls.__new__(cls)
+        stream._handle, stream._context = handle, context
+        return stream
 
     def __enter__(self) -> Self:
         current_stream()
@@ -138,6 +148,8 @@ class _Thread(threading.local):
         self.streams: list[Stream] = []
         """Its default stream, and then those that it has entered."""
         self.scope: SuperKernel | None = None
+        self.lender: Callable[[int], Storage] | None = None
+        """Allocates outputs and workspaces, while they are to be another library's."""
 
 
 this_thread = _Thread()

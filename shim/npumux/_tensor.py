@@ -14,7 +14,7 @@ import acl
 from ._errors import ArgumentError, check
 from ._host import HostData, numpy_dtype
 from ._specs import DTypeLike, Shape, ShapeLike, Spec, checked_spec, reshaped
-from ._storage import Storage
+from ._storage import Storage, kernel_storage
 
 _TO_DEVICE, _TO_HOST = 1, 2
 
@@ -148,8 +148,7 @@ def upload(host: HostData) -> Tensor:
 
 
 def for_kernel(spec: Spec) -> Tensor:
-    """An output, which the current stream writes before anything else touches it."""
-    return Tensor(spec, Storage(spec.nbytes, is_for_kernel=True))
+    return Tensor(spec, kernel_storage(spec.nbytes))
 
 
 def _arithmetic(name: str, left: Any, right: Any) -> Tensor:

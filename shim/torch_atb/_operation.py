@@ -6,7 +6,7 @@ from typing import Any
 
 import npumux
 from npumux._composite import Composite
-from npumux._host import is_torch
+from npumux._host import is_on_npu, is_torch
 from npumux._trace import Trace, Value, Values
 
 from . import _attention  # noqa: F401 (it registers its params)
@@ -45,9 +45,10 @@ class Operation:
         return f"<torch_atb.Operation {self.name}: {self.input_num} in, {self.output_num} out>"
 
     def forward(self, inputs: Sequence[Any]) -> list[Any]:
-        """The outputs are PyTorch CPU tensors if every input is one, and else `npumux.Tensor`s."""
+        """The outputs are torch_npu tensors if any input is one, and CPU tensors if all are."""
         outputs = self._operation.run(inputs)
-        return [each.torch() for each in outputs] if all(map(is_torch, inputs)) else [*outputs]
+        is_on_host = all(is_torch(each) and not is_on_npu(each) for each in inputs)
+        return [each.torch() for each in outputs] if is_on_host else [*outputs]
 
 
 def from_graph(graph: npumux.Graph, inputs: int, outputs: int) -> Operation:

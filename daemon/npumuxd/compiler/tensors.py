@@ -65,7 +65,7 @@ def check_tensor(name: str, spec: TensorSpec, dtypes: tuple[DataType, ...], slot
 
 def check_output(tensor: Tensor, dims: Dims) -> None:
     name, strides = tensor.name, tensor.layout.byte_strides
-    if tensor.dims != dims:
+    if tensor.dims != dims and (all(dims) or all(tensor.dims)):
         raise ValueError(
             f"{name} has shape {show(tensor.dims)}, but the result has shape {show(dims)}"
         )

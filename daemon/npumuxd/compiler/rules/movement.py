@@ -90,6 +90,8 @@ def take(
     wraps: bool = False,
     is_list: bool = False,
 ) -> Inference:
+    if is_list and not x and prod(indices) == 1:
+        return gives(x, axis=axis_of((1,), axis), batch_dims=0, wraps=False)
     axis = axis_of(x, axis)
     if is_list and len(indices) > 1:
         raise ValueError(f"the index has shape {show(indices)}, and must be a vector")

@@ -27,7 +27,7 @@ FUNCTIONS: Functions = {
         LeakyRelu=leaky_relu Threshold Softplus Glu LogSigmoidForward=log_sigmoid_forward
         HardsigmoidBackward=hardsigmoid_backward HardswishBackward=hardswish_backward
         HardswishBackwardV2=hardswish_backward MishBackward=mish_backward SiluBackward=silu_backward
-        GeluBackward=gelu_backward SigmoidBackward=sigmoid_backward TanhBackward=tanh_backward
+        SigmoidBackward=sigmoid_backward TanhBackward=tanh_backward
         HardshrinkBackward=hardshrink_backward SoftshrinkBackward=softshrink_backward
         ThresholdBackward=threshold_backward LeakyReluBackward=leaky_relu_backward
         EluBackward=elu_backward HardtanhBackward=hardtanh_backward
@@ -37,6 +37,8 @@ FUNCTIONS: Functions = {
     ),
     "Prelu": prelu,
     "PreluBackward": lambda slope, x, weight: gradients(prelu, slope, x, weight),
+    # The vendor's first GELU is the approximation, whichever was asked for.
+    "GeluBackward": lambda slope, x: aten.gelu_backward(slope, x, approximate="tanh"),
     "GeluBackwardV2": lambda slope, x, how: aten.gelu_backward(slope, x, approximate=how),
     "SoftmaxBackward": lambda slope, y, dim: aten._softmax_backward_data(slope, y, dim, y.dtype),
     "LogSoftmaxBackward": lambda slope, y, dim: aten._log_softmax_backward_data(

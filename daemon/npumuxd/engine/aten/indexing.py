@@ -108,6 +108,8 @@ FUNCTIONS: Functions = {
     "FillTensor": lambda x, value: x.fill_(value.reshape(()).clone()),
     "MaskedFillTensor": lambda x, mask, value: x.masked_fill_(mask, value.reshape(())),
     "OneHot": one_hot,
+    "NonzeroV2": lambda x: x.nonzero().T,
+    "ChunkCat": aten._chunk_cat,
     "Index": lambda x, indices: aten.index.Tensor(x, _indices(x, indices)),
     "IndexPutImpl": lambda x, indices, values, adds: aten.index_put_(
         x, _indices(x, indices), values.to(x.dtype), adds

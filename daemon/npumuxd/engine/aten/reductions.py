@@ -55,7 +55,7 @@ def unique(x: Tensor, dim: int | None = None) -> Any:
 FUNCTIONS: Functions = {
     **named("""
         Max Min Median NanMedian MaxDim=max MinDim=min MedianDim=median NanMedianDim=nanmedian
-        AminmaxAll=aminmax Renorm Cummax Cummin Bincount Histc Topk Kthvalue
+        AminmaxAll=aminmax Renorm Cummax Cummin Bincount Histc Topk TopkV2=topk Kthvalue
     """),
     **{name: _reducing(each) for name, each in named("All Any LogSumExp").items()},
     **{

@@ -24,12 +24,13 @@ from . import (
     norms,
     optimizers,
     products,
+    recurrent,
     reductions,
     sampling,
 )
 from .tensors import Functions, Tensor
 
-_WIDENING = (activations, attention, images, losses, norms, products, reductions)
+_WIDENING = (activations, attention, images, losses, norms, products, recurrent, reductions)
 _WIDENED = {name for family in _WIDENING for name in family.FUNCTIONS}
 FUNCTIONS: Functions = {
     name: function

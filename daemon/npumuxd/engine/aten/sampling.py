@@ -45,6 +45,8 @@ def _rrelu(noise: Tensor, x: Tensor, _: Tensor, *rest: Any) -> tuple[Tensor, Ten
 
 
 def dropped(x: Tensor, mask: Tensor, chance: float) -> Tensor:
+    if mask.dtype != torch.uint8:
+        raise ValueError(f"the mask has dtype {mask.dtype}, and must be bits in uint8")
     bits = np.unpackbits(mask.numpy().reshape(-1), bitorder="little")[: x.numel()]
     kept = torch.from_numpy(bits).view(torch.bool).view(x.shape)
     return torch.where(kept, x * (1 / (1 - chance) if chance < 1 else 0), 0)

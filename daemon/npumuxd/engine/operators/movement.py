@@ -41,6 +41,7 @@ def box(x: Array, out: Array, starts: tuple[int, ...], steps: tuple[int, ...]) -
 
 
 def take(x: Array, indices: Array, out: Array, axis: int, batch_dims: int, wraps: bool) -> None:
+    x = np.atleast_1d(x)
     _check_indices(indices, x.shape[axis], wraps)
     if not batch_dims:
         out[...] = x.take(indices, axis).reshape(out.shape)

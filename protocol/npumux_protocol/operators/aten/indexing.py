@@ -29,7 +29,7 @@ ScatterNdUpdate: &self indices updates
 InplaceMaskedFillScalar: &self mask value:scalar
 InplaceMaskedFillTensor InplaceMaskedScatter: &self mask source
 MaskedSelect: self mask ~out
-Nonzero: self ~out
+Nonzero NonzeroV2: self ~out
 EmbeddingDenseBackward: gradOutput indices numWeights:u64 paddingIdx:u64 scaleGradByFreq:bool >out
 EmbeddingRenorm: &self indices maxNorm:f64 normType:f64
 EmbeddingBag: weight indices offsets scaleGradByFreq:bool mode:int sparse:bool perSampleWeights? includeLastOffset:bool
@@ -37,6 +37,7 @@ EmbeddingBag: weight indices offsets scaleGradByFreq:bool mode:int sparse:bool p
 """,
     "Rearranging": """
 Stack: tensors:tensors dim:int >out
+ChunkCat: tensors:tensors dim:int chunks:int >out
 Flip Repeat: self dims:ints >out
 Roll: self shifts:ints dims:ints >out
 Tril* Triu*: self diagonal:int >out

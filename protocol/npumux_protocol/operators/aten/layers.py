@@ -101,6 +101,17 @@ FusedInferAttentionScoreV3: query key:tensors value:tensors !pseShift attenMask?
     -valueAntiquantMode:int >attention >softmaxLse?
 RotaryPositionEmbeddingGrad: dy cos sin x? mode:int >dx >dcos? >dsin?
 """,
+    "Recurrent layers": """
+LSTM@lstm: input params:tensors hx:tensors !batchSizes hasBias:bool layers:int dropout:f64 train:bool bidirectional:bool
+    batchFirst:bool >out >hy >cy -i:tensors -j:tensors -f:tensors -o:tensors -h:tensors -c:tensors -tanhC:tensors
+LstmBackward: input hx:tensors params:tensors dy? dh? dc? -i:tensors -j:tensors -f:tensors -o:tensors -h:tensors -c:tensors
+    -tanhC:tensors !batchSizes hasBias:bool layers:int dropout:f64 train:bool bidirectional:bool batchFirst:bool
+    -outputMask:bools >dx >dhPrev >dcPrev >dparams:tensors
+GRU@gru: input params:tensors hx !batchSizes hasBias:bool layers:int dropout:f64 train:bool bidirectional:bool
+    batchFirst:bool >out >hy -r:tensors -z:tensors -n:tensors -hn:tensors -h:tensors
+GRUBackward@gru_backward: input params:tensors hx dy dh -r:tensors -z:tensors -n:tensors -hn:tensors -h:tensors !batchSizes
+    hasBias:bool layers:int bidirectional:bool batchFirst:bool >dx >dhPrev >dparams:tensors
+""",
     "Losses": """
 L1Loss@l1_loss MseLoss SoftMarginLoss: self target reduction:int >out
 L1LossBackward@l1_loss_backward MseLossBackward SoftMarginLossBackward: gradOutput self target reduction:int >gradInput

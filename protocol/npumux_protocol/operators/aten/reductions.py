@@ -25,6 +25,7 @@ Histc: self bins:int min:scalar max:scalar >out
     "Sorting and searching": """
 Sort: self -stable:bool dim:int descending:bool >values >indices
 Topk: self k:int dim:int largest:bool sorted:bool >values >indices
+TopkV2: self k:int dim:int largest:bool sorted:bool -sortPolicy:int >values >indices
 Kthvalue: self k:int dim:int keepDim:bool >values >indices
 SearchSorted@searchsorted: sortedSequence self -outInt32:bool right:bool sorter? >out
 SearchSorteds@searchsorted: sortedSequence self:scalar -outInt32:bool right:bool sorter? >out

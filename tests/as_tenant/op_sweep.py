@@ -19,22 +19,30 @@ from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map
 
-ON_DEVICE, FALLBACK, REFUSED, REJECTED, DIFFERS, WRONG = VERDICTS = (
+ON_DEVICE, FALLBACK, DIFFERS, REFUSED, WRONG = VERDICTS = (
     "right on the device",
     "right through torch_npu's CPU fallback",
+    "a difference of torch_npu's own",
     "refused by name",
-    "rejected by torch_npu",
-    "a listed difference",
     "wrong",
 )
 """An entry gets the worst verdict of its samples."""
 
-LEFT_OUT = re.compile(r"(linalg|fft|special|signal|sparse)\.")
+LEFT_OUT = re.compile(r"(linalg|fft|special|signal|sparse)\.|jiterator")
 OUR_REFUSAL = re.compile(r"acl\w+: (207000|100024|161002): .*(npumux|not support|dtype).*")
-OUR_ERROR = re.compile(r"acl\w+: \d{6}: .*")
 TOLERANCES = {torch.float32: 2e-4, torch.float16: 2e-2, torch.bfloat16: 1e-1}
 
-DIFFERENCES = {}
+DIFFERENCES = {
+    "float64 becomes float32": "(to|double|float_power): .*float32 != torch.float64",
+    "there is no channels-last format": ".*: .*(Only contiguous_format|only supported contiguous)",
+    "GELU is always the tanh approximation": r"nn.functional.gelu: .*difference: 0\.000.*'none'",
+    "3-D pooling gives int32 indices": r".*max_pool3d: .*int32 != torch.int64.*item \[1\]",
+    "pooling gives a mask, not indices": r".*\.max_pool[12]d: .*'shape'.*item \[1\]",
+    "saved statistics have other shapes": r"_?native_\w+_norm\w*: .*'shape'.*item \[1\]",
+    "dropout's mask is bits": "native_dropout_backward: ",
+    "split points must be on the host": "tensor_split: .*to be on cpu",
+}
+"""What torch_npu does before any operator is called, and the pattern of `entry: detail` for it."""
 
 
 class Draws(TorchDispatchMode):
@@ -51,15 +59,18 @@ class Draws(TorchDispatchMode):
         return result
 
 
-def outcome(entry, sample, device, backward):
-    def moved(value):
-        if isinstance(value, torch.Tensor):
-            return value.detach().to(device, copy=True).requires_grad_(value.requires_grad)
+def moved(device, value):
+    """A view stays a view, with its strides and its offset."""
+    if not torch.is_tensor(value):
         return device if isinstance(value, str | torch.device) and str(value) == "cpu" else value
+    whole = value.detach().as_strided([value.untyped_storage().nbytes() // value.itemsize], [1], 0)
+    view = whole.to(device, copy=True).as_strided(value.shape, value.stride(), value.storage_offset())
+    return view.requires_grad_(value.requires_grad)
 
-    arguments, keywords = tree_map(
-        moved, ((sample.input, *sample.args), sample.kwargs), is_leaf=lambda x: type(x) is torch.Size
-    )
+
+def outcome(entry, sample, device, backward):
+    given = (sample.input, *sample.args), sample.kwargs
+    arguments, keywords = tree_map(partial(moved, device), given, is_leaf=lambda x: type(x) is torch.Size)
     results = tree_leaves(entry(*arguments, **keywords))
     if backward:
         inputs, outputs = (
@@ -77,17 +88,24 @@ def judge_sample(entry, sample, dtype, backward):
     try:
         actual = outcome(entry, sample, "npu", backward)
     except Exception as error:
-        if ours := OUR_ERROR.search(str(error)):
-            return REFUSED if OUR_REFUSAL.match(ours[0]) else WRONG, ours[0]
-        return REJECTED, str(error).strip().partition("\n")[0]
+        refusal = OUR_REFUSAL.search(str(error))
+        return (REFUSED, refusal[0]) if refusal else differing(entry, sample, error)
     if draws.happened or entry.has_nondeterministic_output or "empty" in entry.name:
         actual, expected = ([each.shape for each in side] for side in (actual, expected))
     tolerance = TOLERANCES[dtype]
     try:
         torch.testing.assert_close(actual, expected, rtol=tolerance, atol=tolerance, equal_nan=True)
     except (AssertionError, TypeError) as error:
-        return WRONG, f"{' '.join(str(error).split()):.200} for {sample.summary():.300}"
+        return differing(entry, sample, error)
     return ON_DEVICE, ""
+
+
+def differing(entry, sample, error):
+    detail = f"{' '.join(str(error).split()):.400} for {sample.summary():.300}"
+    for reason, pattern in DIFFERENCES.items():
+        if re.match(pattern, f"{entry.full_name}: {detail}"):
+            return DIFFERS, reason
+    return WRONG, detail
 
 
 def judge(place, dtype, backward):
@@ -106,8 +124,6 @@ def judge(place, dtype, backward):
         said = log.read() + "".join(str(each.message) for each in warned)
     if worst[0] == ON_DEVICE and "fall back to run on the CPU" in said:
         worst = FALLBACK, ""
-    if worst[0] == WRONG and entry.full_name in DIFFERENCES:
-        worst = DIFFERS, DIFFERENCES[entry.full_name]
     return entry.full_name, *worst
 
 

@@ -1,0 +1,78 @@
+"""Whole models, against PyTorch on the CPU."""
+
+import copy
+import runpy
+from pathlib import Path
+
+import pytest
+import torch
+import transformers
+from torch.testing import assert_close
+
+pytestmark = [pytest.mark.timeout(600), pytest.mark.usefixtures("inference")]
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+SENTENCES = ["The quick brown fox jumps over the lazy dog.", "A short one."]
+
+
+@pytest.fixture
+def inference():
+    with torch.no_grad():
+        yield
+
+
+def test_resnet18():
+    model = runpy.run_path(EXAMPLES / "models" / "resnet.py")["resnet18"]()
+    expected = model(images := torch.randn(2, 3, 224, 224))
+    assert_close(model.npu()(images.npu()).cpu(), expected, rtol=1e-4, atol=1e-4)
+
+
+def test_distilbert_with_padding():
+    name = "distilbert/distilbert-base-uncased"
+    model = transformers.AutoModel.from_pretrained(name)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    inputs = tokenizer(SENTENCES, padding=True, return_tensors="pt")
+    expected = model(**inputs).last_hidden_state
+    found = model.npu()(**inputs.to("npu")).last_hidden_state
+    assert_close(found.cpu(), expected, rtol=0, atol=0.02)  # The device's GELU is the tanh one.
+
+
+def assert_generates_alike(model, inputs):
+    settings = {"max_new_tokens": 8, "do_sample": False, "pad_token_id": 0}
+    settings |= {"output_logits": True, "return_dict_in_generate": True}
+    expected = model.generate(**inputs, **settings)
+    inputs = {name: each.npu() for name, each in inputs.items()}
+    found = model.npu().generate(**inputs, **settings)
+    assert found.sequences.tolist() == expected.sequences.tolist()
+    assert_close(found.logits, expected.logits, rtol=1e-4, atol=1e-3, check_device=False)
+
+
+@pytest.mark.parametrize("attention", ["eager", "sdpa"])
+def test_gpt2_generates(attention):
+    name = "openai-community/gpt2"
+    model = transformers.AutoModelForCausalLM.from_pretrained(name, attn_implementation=attention)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name, padding_side="left")
+    tokenizer.pad_token = tokenizer.eos_token
+    assert_generates_alike(model, tokenizer(SENTENCES, padding=True, return_tensors="pt"))
+
+
+def llama():
+    sizes = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2}
+    heads = {"num_attention_heads": 4, "num_key_value_heads": 2}
+    config = transformers.LlamaConfig(vocab_size=256, initializer_range=0.2, **sizes, **heads)
+    return transformers.LlamaForCausalLM(config).eval()
+
+
+def test_llama_generates():
+    assert_generates_alike(llama(), {"input_ids": torch.randint(3, 256, (2, 9))})
+
+
+@pytest.mark.parametrize(("dtype", "error"), [(torch.float16, 0.01), (torch.bfloat16, 0.08)])
+def test_llama_in_half_precision(dtype, error):
+    model, tokens = llama(), torch.randint(256, (2, 9))
+    expected = model(tokens).logits
+    with torch.autocast("npu", dtype):
+        mixed = copy.deepcopy(model).npu()(tokens.npu()).logits
+    for found in (mixed, model.to("npu", dtype)(tokens.npu()).logits):
+        assert found.dtype == dtype
+        assert (found.cpu() - expected).norm() < error * expected.norm()

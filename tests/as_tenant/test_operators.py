@@ -1,0 +1,108 @@
+"""Single operators. The sweep has the CPU's results, and here is what it cannot compare."""
+
+from pathlib import Path
+
+import pytest
+import torch
+import torch_npu
+from torch.nn import functional
+from torch.testing import assert_close
+
+from npumux_protocol.operators import ACLNN
+from npumux_protocol.operators.aten import ATEN
+from npumux_protocol.operators.unwritten import UNWRITTEN
+
+SWEEP = Path(__file__).with_name("op_sweep.py")
+LAYERS = [
+    f"nn.functional.{name}"
+    for name in (
+        *("conv2d", "avg_pool2d", "batch_norm", "group_norm", "embedding", "cross_entropy"),
+        *("interpolate.bilinear", "scaled_dot_product_attention", "silu", "mse_loss"),
+    )
+]
+
+
+@pytest.mark.timeout(600)
+def test_a_seeded_part_of_pytorchs_own_samples(python):
+    done = python(SWEEP, "--part", "100")
+    assert done.returncode == 0, done.stdout + done.stderr
+    on_device, *_ = done.stdout.splitlines()[-5].split()
+    assert int(on_device) >= 65
+
+
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("flag", ["--backward", "--dtype=float16", "--dtype=bfloat16"])
+def test_layers_backward_and_in_half_precision(python, flag):
+    done = python(SWEEP, flag, *LAYERS)
+    assert f"{len(LAYERS)} 100% right on the device" in done.stdout, done.stdout + done.stderr
+
+
+def test_each_name_that_torch_npu_knows_is_in_exactly_one_table():
+    library = (Path(torch_npu.__file__).parent / "lib" / "libtorch_npu.so").read_bytes()
+    suffix = b"GetWorkspaceSize"
+    texts = (each for each in library.split(b"\0") if each.startswith(b"aclnn"))
+    known = {each[5 : -len(suffix)].decode() for each in texts if each.endswith(suffix)}
+    names = [*(each.name for each in ACLNN), *ATEN, *UNWRITTEN]
+    assert len(names) == len({*names})
+    assert len(known) > 800
+    assert known <= {*names}
+
+
+def test_each_signature_has_a_mapping_and_each_mapping_a_signature(python):
+    done = python("from npumuxd.engine.aten.running import FUNCTIONS; print(*FUNCTIONS)")
+    assert {*done.stdout.split()} == {name.removeprefix("Inplace") for name in ATEN}
+
+
+@pytest.mark.parametrize(
+    ("draw", "mean", "variance"),
+    [
+        (lambda x: x.uniform_(2, 4), 3, 1 / 3),
+        (lambda x: x.normal_(1, 2), 1, 4),
+        (lambda x: x.bernoulli_(0.25), 0.25, 0.1875),
+        (lambda x: x.exponential_(2), 0.5, 0.25),
+        (lambda x: x.random_(0, 10), 4.5, 8.25),
+        (lambda x: torch.normal(x.fill_(5), 3), 5, 9),
+        (lambda x: torch.multinomial(x.new_tensor([1, 0, 3]), len(x), True), 1.5, 0.75),
+        (lambda x: functional.dropout(x.fill_(1), 0.2), 1, 0.25),
+    ],
+)
+def test_random_numbers_have_their_moments(draw, mean, variance):
+    drawn = draw(torch.empty(100_000, device="npu")).cpu().double()
+    assert_close([drawn.mean().item(), drawn.var().item()], [mean, variance], rtol=0.03, atol=0, check_dtype=False)
+
+
+def test_dropout_keeps_the_same_elements_on_the_way_back():
+    x = torch.ones(1000, device="npu", requires_grad=True)
+    (y := functional.dropout(x, 0.5)).sum().backward()
+    assert x.grad.equal(y)
+
+
+ORDERS = {
+    "BNSD": lambda x: x,
+    "BSND": lambda x: x.transpose(1, 2),
+    "BSH": lambda x: x.transpose(1, 2).flatten(2),
+    "SBH": lambda x: x.permute(2, 0, 1, 3).flatten(2),
+}
+AHEAD = torch.arange(7) - torch.arange(5)[:, None]
+MODES = [
+    ({"sparse_mode": 1}, AHEAD % 3 == 1),
+    ({"sparse_mode": 2}, AHEAD > 0),
+    ({"sparse_mode": 3}, AHEAD > 2),
+    ({"sparse_mode": 4, "pre_tockens": 1, "next_tockens": 0}, (AHEAD > 2) | (AHEAD < 1)),
+]
+
+
+@pytest.mark.parametrize("layout", ORDERS)
+@pytest.mark.parametrize(("mode", "hidden"), MODES)
+def test_fused_attention_in_each_layout_and_mode(layout, mode, hidden):
+    inputs = [torch.randn(2, *each, 16, requires_grad=True) for each in ((4, 5), (2, 7), (2, 7))]
+    expected = functional.scaled_dot_product_attention(*inputs, ~hidden, enable_gqa=True)
+    expected = ORDERS[layout](expected)
+    mask = hidden if mode["sparse_mode"] == 1 else torch.ones(2048, 2048).triu(1).bool()
+    arranged = (ORDERS[layout](each).npu() for each in inputs)
+    found, *_ = torch_npu.npu_fusion_attention(
+        *arranged, 4, layout, atten_mask=mask.npu(), scale=0.25, **mode
+    )
+    found, slope = found.cpu(), torch.randn_like(expected)
+    assert_close(found, expected)
+    assert_close(*(torch.autograd.grad(each, inputs, slope) for each in (found, expected)))
