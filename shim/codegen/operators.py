@@ -20,7 +20,9 @@ def files() -> Iterator[tuple[str, str]]:
             for each in ATEN.values()
         ),
     ]
-    functions = [each for header in HEADERS if "opapi" in header.libraries for each in header.functions]
+    functions = [
+        each for header in HEADERS if "opapi" in header.libraries for each in header.functions
+    ]
     yield (
         "core/operators.cpp",
         f'{OPENING}#include "aclnn.hpp"\n#include "boundary.hpp"\n\nusing namespace npumux;\n\n'

@@ -10,6 +10,8 @@ from npumux_protocol.c_api.declarations import Function, Home
 from npumux_protocol.c_api.headers import HEADERS
 from npumux_protocol.dtypes import ELEMENTS, FLOATS, MOVABLE, NUMBERS, REALS
 from npumux_protocol.operators import ACLNN, ACLOP
+from npumux_protocol.operators.aten import ATEN, TABLES
+from npumux_protocol.operators.aten.notation import read
 from npumux_protocol.operators.signature import (
     REFUSED,
     Attribute,
@@ -54,6 +56,19 @@ def _operators() -> Iterator[str]:
         lines = (f"| {', '.join(names)} | {' | '.join(row)} |" for row, names in rows.items())
         yield f"### {title}"
         yield "\n".join(["| Operators | Parameters | Dtypes |", "|---|---|---|", *lines])
+    yield "## Computed by ATen"
+    yield (
+        f"These {len(ATEN)} `aclnn` operators need the extra `torch`, and are "
+        "[PyTorch](pytorch.md)'s\nor C's to call. A star marks one that has an `Inplace` form too."
+    )
+    for title, table in TABLES.items():
+        names = [each.name for each in read(table)]
+        marked = (
+            f"`{name}`" + "\\*" * (f"Inplace{name}" in names)
+            for name in sorted(names)
+            if not name.startswith("Inplace") or name.removeprefix("Inplace") not in names
+        )
+        yield fill(f"**{title}:** {', '.join(marked)}", 100, break_long_words=False)
 
 
 def _parameter(parameter: Parameter) -> str:

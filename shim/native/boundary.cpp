@@ -61,9 +61,10 @@ aclError report(const char* function, Codes codes) noexcept {
 
 extern "C" aclError npumux_refuse(const char* function) {
   return remember(function, ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
-                  is_two_phase(function) ? "npumux does not implement this operator (see \"Adding an "
-                                "operator\" in its docs/pytorch.md)"
-                              : "npumux does not implement this");
+                  is_two_phase(function)
+                      ? "npumux does not implement this operator (see \"Adding an "
+                        "operator\" in its docs/pytorch.md)"
+                      : "npumux does not implement this");
 }
 
 int api::aclrtPeekAtLastError(aclrtLastErrLevel level) {

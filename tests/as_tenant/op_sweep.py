@@ -30,7 +30,7 @@ ON_DEVICE, FALLBACK, DIFFERS, REFUSED, WRONG = VERDICTS = (
 
 LEFT_OUT = re.compile(r"(linalg|fft|special|signal|sparse)\.|jiterator")
 OUR_REFUSAL = re.compile(r"acl\w+: (207000|100024|161002): .*(npumux|not support|dtype).*")
-TOLERANCES = {torch.float32: 2e-4, torch.float16: 2e-2, torch.bfloat16: 1e-1}
+TOLERANCES = {"float32": 2e-4, "float16": 2e-2, "bfloat16": 1e-1, "int64": 1e-5, "bool": 1e-5}
 
 DIFFERENCES = {
     "float64 becomes float32": "(to|double|float_power): .*float32 != torch.float64",
@@ -64,13 +64,17 @@ def moved(device, value):
     if not torch.is_tensor(value):
         return device if isinstance(value, str | torch.device) and str(value) == "cpu" else value
     whole = value.detach().as_strided([value.untyped_storage().nbytes() // value.itemsize], [1], 0)
-    view = whole.to(device, copy=True).as_strided(value.shape, value.stride(), value.storage_offset())
+    view = whole.to(device, copy=True).as_strided(
+        value.shape, value.stride(), value.storage_offset()
+    )
     return view.requires_grad_(value.requires_grad)
 
 
 def outcome(entry, sample, device, backward):
     given = (sample.input, *sample.args), sample.kwargs
-    arguments, keywords = tree_map(partial(moved, device), given, is_leaf=lambda x: type(x) is torch.Size)
+    arguments, keywords = tree_map(
+        partial(moved, device), given, is_leaf=lambda x: type(x) is torch.Size
+    )
     results = tree_leaves(entry(*arguments, **keywords))
     if backward:
         inputs, outputs = (
@@ -92,7 +96,7 @@ def judge_sample(entry, sample, dtype, backward):
         return (REFUSED, refusal[0]) if refusal else differing(entry, sample, error)
     if draws.happened or entry.has_nondeterministic_output or "empty" in entry.name:
         actual, expected = ([each.shape for each in side] for side in (actual, expected))
-    tolerance = TOLERANCES[dtype]
+    tolerance = TOLERANCES[str(dtype).removeprefix("torch.")]
     try:
         torch.testing.assert_close(actual, expected, rtol=tolerance, atol=tolerance, equal_nan=True)
     except (AssertionError, TypeError) as error:
@@ -135,7 +139,7 @@ def is_usable():
 
 
 @click.command()
-@click.option("--dtype", default="float32", type=click.Choice(["float32", "float16", "bfloat16"]))
+@click.option("--dtype", default="float32", type=click.Choice([*TOLERANCES]))
 @click.option("--backward", is_flag=True, help="Compare gradients.")
 @click.option("--part", type=int, help="Only this many entries, chosen with a fixed seed.")
 @click.argument("names", nargs=-1)

@@ -32,9 +32,11 @@ def test_distilbert_with_padding():
     model = transformers.AutoModel.from_pretrained(name)
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     inputs = tokenizer(SENTENCES, padding=True, return_tensors="pt")
-    expected = model(**inputs).last_hidden_state
+    # Asked for either GELU, torch_npu calls the operator that approximates it.
+    reference = transformers.AutoModel.from_pretrained(name, activation="gelu_pytorch_tanh")
+    expected = reference(**inputs).last_hidden_state
     found = model.npu()(**inputs.to("npu")).last_hidden_state
-    assert_close(found.cpu(), expected, rtol=0, atol=0.02)  # The device's GELU is the tanh one.
+    assert_close(found.cpu(), expected, rtol=1e-4, atol=1e-4)
 
 
 def assert_generates_alike(model, inputs):
@@ -56,20 +58,25 @@ def test_gpt2_generates(attention):
     assert_generates_alike(model, tokenizer(SENTENCES, padding=True, return_tensors="pt"))
 
 
-def llama():
+def tiny(kind=transformers.LlamaConfig):
     sizes = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2}
     heads = {"num_attention_heads": 4, "num_key_value_heads": 2}
-    config = transformers.LlamaConfig(vocab_size=256, initializer_range=0.2, **sizes, **heads)
-    return transformers.LlamaForCausalLM(config).eval()
+    config = kind(vocab_size=256, initializer_range=0.2, **sizes, **heads)
+    return transformers.AutoModelForCausalLM.from_config(config).eval()
 
 
 def test_llama_generates():
-    assert_generates_alike(llama(), {"input_ids": torch.randint(3, 256, (2, 9))})
+    assert_generates_alike(tiny(), {"input_ids": torch.randint(3, 256, (2, 9))})
+
+
+def test_a_mixture_of_experts_generates():
+    model = tiny(transformers.MixtralConfig)
+    assert_generates_alike(model, {"input_ids": torch.randint(3, 256, (2, 9))})
 
 
 @pytest.mark.parametrize(("dtype", "error"), [(torch.float16, 0.01), (torch.bfloat16, 0.08)])
 def test_llama_in_half_precision(dtype, error):
-    model, tokens = llama(), torch.randint(256, (2, 9))
+    model, tokens = tiny(), torch.randint(256, (2, 9))
     expected = model(tokens).logits
     with torch.autocast("npu", dtype):
         mixed = copy.deepcopy(model).npu()(tokens.npu()).logits

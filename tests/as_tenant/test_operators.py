@@ -68,7 +68,13 @@ def test_each_signature_has_a_mapping_and_each_mapping_a_signature(python):
 )
 def test_random_numbers_have_their_moments(draw, mean, variance):
     drawn = draw(torch.empty(100_000, device="npu")).cpu().double()
-    assert_close([drawn.mean().item(), drawn.var().item()], [mean, variance], rtol=0.03, atol=0, check_dtype=False)
+    assert_close(
+        [drawn.mean().item(), drawn.var().item()],
+        [mean, variance],
+        rtol=0.03,
+        atol=0,
+        check_dtype=False,
+    )
 
 
 def test_dropout_keeps_the_same_elements_on_the_way_back():

@@ -32,7 +32,13 @@ def test_memory_can_be_freed_after_finalize():
 
 @pytest.mark.parametrize(
     ("content", "code"),
-    [(b"", 0), (b"\xef\xbb\xbf{\r\n}\r\n", 0), (b"{", 100006), (b'{"dump": {"a": 1}}', 207000), (b'{"dump": {"dump_scene": "lite_exception"}}', 0)],
+    [
+        (b"", 0),
+        (b"\xef\xbb\xbf{\r\n}\r\n", 0),
+        (b"{", 100006),
+        (b'{"dump": {"a": 1}}', 207000),
+        (b'{"dump": {"dump_scene": "lite_exception"}}', 0),
+    ],
 )
 def test_the_config_file_is_read(tmp_path, content, code):
     path = tmp_path / "acl.json"

@@ -45,7 +45,8 @@ class TenantStream(Stream):
         self.context = context
         self.handle = handle
         self.flags = 0
-        self.tag = 0
+        self.notes: dict[int, int] = {}
+        """Its attributes that are only kept, to be read back."""
         self.capture: Capture | None = None
         self.subscriptions: dict[Channel, CallbackQueue] = {}
         self.credits_spent = 0

@@ -23,15 +23,11 @@ def prelu(x: Tensor, weight: Tensor) -> Tensor:
 FUNCTIONS: Functions = {
     **named(
         """
-        Hardsigmoid Hardswish Mish LogSigmoid=log_sigmoid Celu Elu Hardshrink Softshrink Hardtanh
-        LeakyRelu=leaky_relu Threshold Softplus Glu LogSigmoidForward=log_sigmoid_forward
-        HardsigmoidBackward=hardsigmoid_backward HardswishBackward=hardswish_backward
-        HardswishBackwardV2=hardswish_backward MishBackward=mish_backward SiluBackward=silu_backward
-        SigmoidBackward=sigmoid_backward TanhBackward=tanh_backward
-        HardshrinkBackward=hardshrink_backward SoftshrinkBackward=softshrink_backward
-        ThresholdBackward=threshold_backward LeakyReluBackward=leaky_relu_backward
-        EluBackward=elu_backward HardtanhBackward=hardtanh_backward
-        SoftplusBackward=softplus_backward GluBackward=glu_backward
+        Hardsigmoid Hardswish Mish LogSigmoid Celu Elu Hardshrink Softshrink Hardtanh LeakyRelu
+        Threshold Softplus Glu LogSigmoidForward HardsigmoidBackward HardswishBackward
+        HardswishBackwardV2=hardswish_backward MishBackward SiluBackward SigmoidBackward
+        TanhBackward HardshrinkBackward SoftshrinkBackward ThresholdBackward LeakyReluBackward
+        EluBackward HardtanhBackward SoftplusBackward GluBackward
         """,
         aten,
     ),

@@ -13,21 +13,20 @@ def divide(x: Tensor, y: Tensor, mode: int) -> Tensor:
 
 FUNCTIONS: Functions = {
     **named("""
-        Acos Acosh Asin Asinh Atan Atanh Atan2 Cos Cosh Sin Sinh Sinc Tan Tanh Erf Erfc Erfinv
-        Exp Exp2 Expm1 Log Log10 Log1p Log2 LogAddExp LogAddExp2 Sqrt Rsqrt Reciprocal Sigmoid
-        Ceil Floor Frac Round Trunc IsFinite IsNegInf IsPosInf IsClose Signbit Gcd
-        Complex Polar AngleV2=angle Lerp Lerps=lerp NanToNum=nan_to_num
-        Clamp ClampTensor=clamp ClampMin=clamp_min ClampMinTensor=clamp_min
-        ClampMax=clamp_max ClampMaxTensor=clamp_max
-        LogicalNot=logical_not LogicalAnd=logical_and LogicalOr=logical_or LogicalXor=logical_xor
-        BitwiseNot=bitwise_not LeftShift=bitwise_left_shift LeftShifts=bitwise_left_shift
-        RightShift=bitwise_right_shift FloorDivide=floor_divide FloorDivides=floor_divide
-        XLogYTensor=xlogy XLogYScalarOther=xlogy XLogYScalarSelf=xlogy
+        Acos Acosh Asin Asinh Atan Atanh Atan2 Cos Cosh Sin Sinh Sinc Tan Tanh Erf Erfc Erfinv Exp
+        Exp2 Expm1 Log Log10 Log1p Log2 LogAddExp=logaddexp LogAddExp2=logaddexp2 Sqrt Rsqrt
+        Reciprocal Sigmoid Ceil Floor Frac Round Trunc IsFinite=isfinite IsNegInf=isneginf
+        IsPosInf=isposinf IsClose=isclose Signbit Gcd Complex Polar AngleV2=angle Lerp Lerps=lerp
+        NanToNum Clamp ClampTensor=clamp ClampMin ClampMinTensor=clamp_min ClampMax
+        ClampMaxTensor=clamp_max LogicalNot LogicalAnd LogicalOr LogicalXor BitwiseNot
+        LeftShift=bitwise_left_shift LeftShifts=bitwise_left_shift RightShift=bitwise_right_shift
+        FloorDivide FloorDivides=floor_divide XLogYTensor=xlogy XLogYScalarOther=xlogy
+        XLogYScalarSelf=xlogy
     """),
     **{
         f"{name}{operand}": function
         for name, function in named("""
-            Eq Ne Lt Le Gt Ge Fmod BitwiseAnd=bitwise_and BitwiseOr=bitwise_or BitwiseXor=bitwise_xor
+            Eq Ne Lt Le Gt Ge Fmod BitwiseAnd BitwiseOr BitwiseXor
         """).items()
         for operand in ("Tensor", "Scalar")
     },

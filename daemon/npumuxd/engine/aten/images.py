@@ -75,14 +75,13 @@ del _upsamplings["Bicubic2dAABackward"]
 FUNCTIONS: Functions = {
     **named(
         """
-        Convolution ConvolutionBackward=convolution_backward ConvTbc=conv_tbc
-        AdaptiveAvgPool2d=adaptive_avg_pool2d AdaptiveAvgPool2dBackward=_adaptive_avg_pool2d_backward
-        AdaptiveAvgPool3d=adaptive_avg_pool3d AdaptiveAvgPool3dBackward=_adaptive_avg_pool3d_backward
-        AdaptiveMaxPool2d=adaptive_max_pool2d AdaptiveMaxPool3d=adaptive_max_pool3d
-        MaxPool2dWithIndices=max_pool2d_with_indices MaxPool3dWithArgmax=max_pool3d_with_indices
-        AffineGrid=affine_grid_generator
-        GridSampler2D=grid_sampler_2d GridSampler2DBackward=grid_sampler_2d_backward
-        GridSampler3D=grid_sampler_3d GridSampler3DBackward=grid_sampler_3d_backward
+        Convolution ConvolutionBackward ConvTbc AdaptiveAvgPool2d
+        AdaptiveAvgPool2dBackward=_adaptive_avg_pool2d_backward AdaptiveAvgPool3d
+        AdaptiveAvgPool3dBackward=_adaptive_avg_pool3d_backward AdaptiveMaxPool2d AdaptiveMaxPool3d
+        MaxPool2dWithIndices MaxPool3dWithArgmax=max_pool3d_with_indices
+        AffineGrid=affine_grid_generator GridSampler2D=grid_sampler_2d
+        GridSampler2DBackward=grid_sampler_2d_backward GridSampler3D=grid_sampler_3d
+        GridSampler3DBackward=grid_sampler_3d_backward
         """,
         aten,
     ),

@@ -77,10 +77,10 @@ def repeat_backward(slope: Tensor, repeats: Tensor, dim: int, *, out: Tensor) ->
 
 FUNCTIONS: Functions = {
     **named("""
-        Eye Stack Flip Tril Triu Roll Nonzero MaskedSelect=masked_select ChannelShuffle=channel_shuffle
-        ConstantPadNd=constant_pad_nd RepeatInterleave=repeat_interleave
-        RepeatInterleaveWithDim=repeat_interleave RepeatInterleaveInt=repeat_interleave
-        RepeatInterleaveIntWithDim=repeat_interleave RepeatInterleaveTensor=repeat_interleave
+        Eye Stack Flip Tril Triu Roll Nonzero MaskedSelect ChannelShuffle ConstantPadNd
+        RepeatInterleave RepeatInterleaveWithDim=repeat_interleave
+        RepeatInterleaveInt=repeat_interleave RepeatInterleaveIntWithDim=repeat_interleave
+        RepeatInterleaveTensor=repeat_interleave
     """),
     **named(
         """

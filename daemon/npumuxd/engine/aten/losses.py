@@ -1,4 +1,4 @@
-"""Losses, and their backward passes. A reduction is 0 for none, 1 for the mean and 2 for the sum."""
+"""Losses, and their backward passes. A reduction is 0 (none), 1 (the mean) or 2 (the sum)."""
 
 from collections.abc import Callable
 from typing import Any
@@ -32,12 +32,9 @@ def ctc_loss(*arguments: Any) -> tuple[Tensor, None]:
 FUNCTIONS: Functions = {
     **named(
         """
-        L1Loss=l1_loss MseLoss=mse_loss MseLossBackward=mse_loss_backward
-        SoftMarginLoss=soft_margin_loss SoftMarginLossBackward=soft_margin_loss_backward
-        SmoothL1Loss=smooth_l1_loss SmoothL1LossBackward=smooth_l1_loss_backward
-        BinaryCrossEntropy=binary_cross_entropy
-        BinaryCrossEntropyBackward=binary_cross_entropy_backward
-        BinaryCrossEntropyWithLogits=binary_cross_entropy_with_logits
+        L1Loss MseLoss MseLossBackward SoftMarginLoss SoftMarginLossBackward SmoothL1Loss
+        SmoothL1LossBackward BinaryCrossEntropy BinaryCrossEntropyBackward
+        BinaryCrossEntropyWithLogits
         """,
         aten,
     ),

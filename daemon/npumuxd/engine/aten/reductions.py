@@ -54,17 +54,17 @@ def unique(x: Tensor, dim: int | None = None) -> Any:
 
 FUNCTIONS: Functions = {
     **named("""
-        Max Min Median NanMedian MaxDim=max MinDim=min MedianDim=median NanMedianDim=nanmedian
-        AminmaxAll=aminmax Renorm Cummax Cummin Bincount Histc Topk TopkV2=topk Kthvalue
+        Max Min Median NanMedian=nanmedian MaxDim=max MinDim=min MedianDim=median
+        NanMedianDim=nanmedian AminmaxAll=aminmax Renorm Cummax Cummin Bincount Topk TopkV2=topk
+        Kthvalue
     """),
-    **{name: _reducing(each) for name, each in named("All Any LogSumExp").items()},
+    **{name: _reducing(each) for name, each in named("All Any LogSumExp=logsumexp").items()},
     **{
         name: _spread(each)
-        for name, each in named(
-            "Std VarCorrection=var StdMeanCorrection=std_mean VarMean=var_mean"
-        ).items()
+        for name, each in named("Std VarCorrection=var StdMeanCorrection=std_mean VarMean").items()
     },
     "Equal": lambda x, y: torch.tensor(torch.equal(x, y)),
+    "Histc": lambda x, *bins: torch.histc(x if x.is_floating_point() else x.double(), *bins),
     "Aminmax": extremes,
     "AminmaxDim": lambda x, dim, keeps: extremes(x, [dim], keeps),
     "ProdDim": lambda x, dim, keeps, dtype: _as(x, dtype).prod(dim, keeps),

@@ -1,5 +1,6 @@
 """What the families have in common."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -12,9 +13,12 @@ aten = torch.ops.aten
 
 
 def named(table: str, home: Any = torch) -> Functions:
-    """`Name` is the function of that name in lower case, and `Name=other` is another."""
+    """`Name` is the function of that name in snake case, and `Name=other` is another."""
     pairs = (item.partition("=")[::2] for item in table.split())
-    return {name: getattr(home, function or name.lower()) for name, function in pairs}
+    return {
+        name: getattr(home, function or re.sub(r"\B(?=[A-Z])", "_", name).lower())
+        for name, function in pairs
+    }
 
 
 def gradients(forward: Callable[..., Tensor], slope: Tensor, *inputs: Tensor) -> tuple[Tensor, ...]:

@@ -87,8 +87,8 @@ def set_attribute(caller: Caller, handle: int, attribute: int, packed: bytes) ->
     (value,) = _ATTRIBUTE_VALUE.unpack(packed[: _ATTRIBUTE_VALUE.size].ljust(_ATTRIBUTE_VALUE.size))
     if attribute == StreamAttribute.FAILURE_MODE:
         set_failure_mode(caller, handle, value)
-    elif attribute == StreamAttribute.USER_CUSTOM_TAG:
-        stream.tag = value % (1 << 32)
+    elif attribute in (StreamAttribute.USER_CUSTOM_TAG, StreamAttribute.CACHE_OP_INFO):
+        stream.notes[attribute] = value % (1 << 32)
     elif value % (1 << 32) != _attribute(stream, attribute):
         raise unsupported(f"changing ACL_STREAM_ATTR_{StreamAttribute(attribute).name}")
 
@@ -102,9 +102,10 @@ def _attribute(stream: TenantStream, attribute: int) -> int:
     values: dict[int, int] = {
         StreamAttribute.FAILURE_MODE: stream.context.stops_on_failure,
         StreamAttribute.FLOAT_OVERFLOW_CHECK: 0,
-        StreamAttribute.USER_CUSTOM_TAG: stream.tag,
+        StreamAttribute.USER_CUSTOM_TAG: 0,
         StreamAttribute.CACHE_OP_INFO: 0,
         StreamAttribute.PRIORITY: stream.priority,
+        **stream.notes,
     }
     if attribute not in values:
         raise invalid(f"{attribute} is not an aclrtStreamAttr")

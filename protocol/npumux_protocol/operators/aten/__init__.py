@@ -3,9 +3,11 @@
 from . import arithmetic, indexing, layers, optimizers, reductions, sampling
 from .notation import AtenSignature, read
 
-ATEN: dict[str, AtenSignature] = {
-    signature.name: signature
+TABLES = {
+    title: table
     for family in (arithmetic, indexing, layers, optimizers, reductions, sampling)
-    for table in family.TABLES.values()
-    for signature in read(table)
+    for title, table in family.TABLES.items()
+}
+ATEN: dict[str, AtenSignature] = {
+    signature.name: signature for table in TABLES.values() for signature in read(table)
 }
