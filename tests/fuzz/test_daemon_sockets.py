@@ -183,7 +183,7 @@ def _compile(fuzzer, ticket, kernel):
         AttributeSpec(name, (fuzzer.anything(),)) for name in names[: fuzzer.randrange(3)]
     ]
     spec = KernelSpec(interface, signature.name, tensors(), tensors()[:1], attributes)
-    form = fuzzer.choices(list(Form), [4, 1, 1])[0]
+    form = fuzzer.choices(list(Form), [4, 1, 1, 1])[0]
     if form == Form.PACKED:
         packed = msgpack.packb(spec)
         return Compile(ticket, fuzzer.damage(packed) if fuzzer.random() < 0.2 else packed)

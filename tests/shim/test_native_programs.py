@@ -7,6 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from npumux_protocol.c_api.headers import UNDECLARED
 from npumux_tools.toolkit import toolkit_folder
 from rig.native import Native
 from rig.processes import NPUMUX, npumux
@@ -74,7 +75,8 @@ def test_a_million_launches_leak_nothing(daemon, tmp_path):
 def test_the_libraries_export_only_acl_and_our_prefix():
     for library in (toolkit_folder() / "lib64").iterdir():
         symbols = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
-        assert re.findall(r" [A-Za-z] (?![Aa]cl|npumux_)(\S+)", symbols) == []
+        others = {*re.findall(r" [A-Za-z] (?![Aa]cl|npumux_)(\S+)", symbols)}
+        assert others == {*UNDECLARED["ascendcl"] * (library.name == "libascendcl.so")}
 
 
 def test_the_library_is_inert_until_the_first_call(tmp_path):

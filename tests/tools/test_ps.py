@@ -1,4 +1,5 @@
 import json
+import os
 
 import acl
 from rig.processes import npumux
@@ -25,6 +26,7 @@ def test_json(daemon):
     assert row == {
         "name": "service",
         "pid": tenant.pid,
+        "uid": os.getuid(),
         "priority": 9,
         "memory_used": 4096,
         "memory_pinned": 1024,

@@ -1,9 +1,13 @@
 """Ending in good order when told to."""
 
+import os
 import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from threading import Timer
+
+_INSIST_SECONDS = 0.05
 
 
 @contextmanager
@@ -20,4 +24,14 @@ def deferred_interrupt() -> Iterator[list[int]]:
 
 
 def unwind_on_sigterm() -> None:
+    """Python drops an exception that is raised in a fork hook or a finalizer, so it comes again."""
+    report = sys.unraisablehook
+
+    def insist(dropped: "sys.UnraisableHookArgs") -> None:
+        if dropped.exc_type is SystemExit:
+            Timer(_INSIST_SECONDS, os.kill, (os.getpid(), signal.SIGTERM)).start()
+        else:
+            report(dropped)
+
+    sys.unraisablehook = insist
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

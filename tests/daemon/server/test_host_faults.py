@@ -108,7 +108,7 @@ def test_an_engine_that_dies_idle_claims_no_finished_command():
         segments.add(4096, 4096)
         segments.open(4096)
         fill = Compute(Kernel(1, "fill", Recipe("fill")), pack("Q", 4096), packb((8, 0, 1)))
-        engines.start(1, segments)
+        engines.start(1, segments, frozenset())
         engines.apply(RunBatch(1, 0, [fill] * 3))
         assert next_news().finished == 3
         engines.apply(KillEngine(1))

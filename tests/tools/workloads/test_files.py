@@ -56,7 +56,8 @@ def test_version_1_opens_whole(write):
     assert [*dict(workload.devices).values()] == [2, "priority", 0.1, 2, 4 << 30]
     assert (a.count, a.device, a.priority, a.weight, a.cap) == (2, 1, 3, 2, 0.5)
     assert (a.deadline, a.memory, a.start, a.arrivals.poisson) == (2 * 10**7, 1 << 30, 10**6, 10**7)
-    assert [[*dict(step).values()] for step in a.steps] == [
+    assert [step.model for step in a.steps] == [None, None]
+    assert [[each for key, each in step if key != "model"] for step in a.steps] == [
         [200_000, None, [], {}, 10, 1],
         [10**6, "SoftmaxV2", [("float32", (2, 3))], {"axes": [1]}, 1, None],
     ]
