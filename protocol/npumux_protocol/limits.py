@@ -12,6 +12,8 @@ STREAM_CREDITS = 4096
 CREDIT_BATCH = 1024
 """Credits go back this many at a time, so a launch costs no message in return."""
 
+LAUNCHES_A_MESSAGE = 128
+
 QUEUED_PER_TENANT = 1 << 20
 """Commands over all of a tenant's streams: as many as 256 full ones hold."""
 BYTES_A_COMMAND = 256

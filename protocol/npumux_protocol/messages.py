@@ -191,6 +191,17 @@ class Launch(NamedTuple):
     """The launching thread's id, then 32 bits of task id: what an exception callback is told."""
 
 
+class Launches(NamedTuple):
+    """One thread's launches in a row, by column, so that the daemon need not loop over them."""
+
+    stream: int
+    kernels: tuple[int, ...]
+    addresses: tuple[bytes, ...]
+    scalars: tuple[bytes, ...]
+    origin: int = 0
+    """That of the first. The others count on from it."""
+
+
 class RecordEvent(NamedTuple):
     stream: int
     event: int
@@ -381,6 +392,7 @@ Question = Survey | Attach | OpenSegment | Hold | Inspect | Order | Trace
 Answer = Granted | Inventory | Attached | DeviceStatus | TenantStatus | CacheStatus | Spans
 Request = (
     Launch
+    | Launches
     | RecordEvent
     | WaitEvent
     | Follow

@@ -132,14 +132,22 @@ def _reader(annotation: Any) -> Callable[[Any], Any]:
     if hasattr(annotation, "_fields"):
         return _record_reader(annotation)
     if get_origin(annotation) is tuple and annotation != Values:
-        read_tuple, read_item = _reader(tuple), _reader(get_args(annotation)[0])
-        return lambda value: tuple(map(read_item, read_tuple(value)))
+        return _items_reader(get_args(annotation)[0])
     allowed = get_args(annotation) if isinstance(annotation, UnionType) else (_plain(annotation),)
 
     def read(value: Any) -> Any:
         if type(value) not in allowed:
             raise TypeError(f"{type(value).__name__} in place of {annotation}")
         return value
+
+    return read
+
+
+def _items_reader(kind: Any) -> Callable[[Any], Any]:
+    read_tuple, read_item, plain = _reader(tuple), _reader(kind), {kind}
+
+    def read(value: Any) -> Any:
+        return value if {*map(type, read_tuple(value))} == plain else tuple(map(read_item, value))
 
     return read
 

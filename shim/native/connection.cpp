@@ -77,16 +77,6 @@ void Connection::await_daemon(zmq::Socket& socket) {
   }
 }
 
-void Connection::send_frame(std::string frame) {
-  if (frame.size() - sizeof(FrameLength) > MESSAGE_BYTES) {
-    fail(ACL_ERROR_INVALID_PARAM, "the call's arguments take more than ", MESSAGE_BYTES, " bytes");
-  }
-  const auto length = static_cast<FrameLength>(frame.size() - sizeof(FrameLength));
-  std::memcpy(frame.data(), &length, sizeof length);
-  const std::lock_guard lock(commands_mutex_);
-  if (!commands_.send(frame)) throw control_.lost();
-}
-
 std::vector<Notice> Connection::receive(Deadline deadline) {
   // The control socket is watched only for hanging up: that is how the daemon's death shows.
   pollfd watched[] = {{notices_.fd(), POLLIN, 0}, {control_.fd(), 0, 0}};

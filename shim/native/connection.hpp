@@ -5,11 +5,10 @@
 #include <mutex>
 
 #include "control.hpp"
-#include "zmq.hpp"
+#include "outbox.hpp"
 
 namespace npumux {
 
-using Clock = std::chrono::steady_clock;
 using Deadline = std::optional<Clock::time_point>;
 
 std::vector<Variable> settings_in_environment();
@@ -20,8 +19,8 @@ class Connection {
 
   // Any thread may send, and none ever waits here.
   template <class Request>
-  void send(const Request& request) {
-    send_frame(encode(request, std::string(sizeof(FrameLength), '\0')));
+  void send(Request&& request) {
+    if (!outbox_.send(std::forward<Request>(request))) throw control_.lost();
   }
 
   // One thread at a time. Empty if the deadline passes first.
@@ -35,11 +34,7 @@ class Connection {
   void abandon() { control_.close(); }
 
  private:
-  // Goes before each frame.
-  using FrameLength = uint32_t;
-
   void await_daemon(zmq::Socket& socket);
-  void send_frame(std::string frame);
   std::optional<std::vector<Notice>> take_frame();
 
   Control control_;
@@ -47,7 +42,7 @@ class Connection {
   Descriptors listeners_;
   zmq::Context context_;
   zmq::Socket commands_;
-  std::mutex commands_mutex_;
+  Outbox outbox_{commands_};
   zmq::Socket notices_;
   std::string unread_;
   size_t unread_start_ = 0;

@@ -50,8 +50,9 @@ class Tenant : public std::enable_shared_from_this<Tenant> {
   void submit(Command command) {
     take_credit(command.stream);
     if constexpr (std::is_same_v<Command, Launch>) command.origin = origin();
-    send(command);
-    if constexpr (std::is_same_v<Command, Launch>) finish_if_blocking(command.stream);
+    const int64_t stream = command.stream;
+    connection_.send(std::move(command));
+    if constexpr (std::is_same_v<Command, Launch>) finish_if_blocking(stream);
   }
 
   // Under ASCEND_LAUNCH_BLOCKING a launch returns once it is done, with its own failure.

@@ -184,9 +184,9 @@ def _compile(fuzzer, ticket, kernel):
     ]
     spec = KernelSpec(interface, signature.name, tensors(), tensors()[:1], attributes)
     form = fuzzer.choices(list(Form), [4, 1, 1, 1])[0]
-    if form == Form.PACKED:
+    if form in (Form.PACKED, Form.MODEL):
         packed = msgpack.packb(spec)
-        return Compile(ticket, fuzzer.damage(packed) if fuzzer.random() < 0.2 else packed)
+        return Compile(ticket, fuzzer.damage(packed) if fuzzer.random() < 0.2 else packed, form)
     text = bytearray(JSON_TEXTS[form])
     at = fuzzer.randrange(len(text))
     text[at : at + 1] = fuzzer.choice([b"", b"-1", b"null", b"[]", b"1e999", b"[" * 5000, b"\xff"])

@@ -10,7 +10,6 @@ import msgpack
 import numpy as np
 
 from npumux_protocol.limits import CACHED_KERNELS
-from npumux_protocol.messages import Values
 
 from ..compiler.kernel import PROGRAMS, Program
 from ..packets import PACKET_BYTES, Joiner
@@ -59,7 +58,7 @@ class Engine:
                 continue
             match CODEC.decode(message):
                 case Run() as batch:
-                    self._orders.send(CODEC.encode(self._run(*batch)))
+                    self._orders.send(CODEC.encode(self._run(batch)))
                 case Define() as definition:
                     self._kernels[definition.kernel] = definition
                 case Forget():
@@ -77,10 +76,10 @@ class Engine:
                     self._bound_program.cache_clear()
                     self._space.unmap(address)
 
-    def _run(self, commands: Values, is_timed: bool) -> Report:
-        page, bound = self._page, self._bound
+    def _run(self, batch: Run) -> Report:
+        page, bound, is_timed = self._page, self._bound, batch.is_timed
         finished, error, ends = 0, "", []
-        for kernel, addresses, scalars in commands:
+        for kernel, addresses, scalars in zip(*batch[:3], strict=True):
             if page[PAUSE]:
                 break
             try:

@@ -57,8 +57,9 @@ class Forget(NamedTuple):
 
 
 class Run(NamedTuple):
-    commands: Values
-    """For each: its kernel, its addresses and its scalars."""
+    kernels: Values
+    addresses: Values
+    scalars: Values
     is_timed: bool
 
 

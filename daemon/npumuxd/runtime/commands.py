@@ -4,10 +4,13 @@ A handle that is gone by now was destroyed by another thread while the call was 
 """
 
 from collections.abc import Callable
+from functools import partial
+from operator import add
+from typing import Any
 
 from npumux_protocol.codes import AclError, Code
-from npumux_protocol.limits import BYTES_A_COMMAND, QUEUED_PER_TENANT, SCALAR_BYTES, STREAM_CREDITS
-from npumux_protocol.messages import Launch, RecordEvent, WaitEvent
+from npumux_protocol.limits import BYTES_A_COMMAND, LAUNCHES_A_MESSAGE, QUEUED_PER_TENANT, SCALAR_BYTES, STREAM_CREDITS
+from npumux_protocol.messages import Launch, Launches, RecordEvent, WaitEvent
 
 from ..compiler.kernel import Kernel
 from ..effects import Compute
@@ -17,6 +20,9 @@ from .handles import Event, TenantStream
 from .tenant import Tenant, ViolationError
 
 Rule = Callable[[TenantStream, Event], None]
+
+_new_compute: Callable[[Any], Compute] = partial(tuple.__new__, Compute)
+"""From a row of its fields, with no Python in between."""
 
 
 def launch(tenant: Tenant, request: Launch) -> None:
@@ -29,6 +35,32 @@ def launch(tenant: Tenant, request: Launch) -> None:
             stream.submit(command_for(kernel, addresses, scalars, origin))
         if (size := len(addresses) + len(scalars)) >= BYTES_A_COMMAND:
             stream.surcharge(size // BYTES_A_COMMAND)
+
+
+def launch_all(tenant: Tenant, request: Launches) -> None:
+    """The same as one by one. Small launches of plain kernels are checked and queued together."""
+    handle, ids, addresses, scalars, origin = request
+    if not len(ids) == len(addresses) == len(scalars) <= LAUNCHES_A_MESSAGE:
+        raise ViolationError("its launches are uneven, or too many")
+    origins = range(origin, origin + len(ids))
+    kernels = {each: tenant.kernels.get(each) for each in {*ids}}
+    sizes = {number: _plain_size(each) for number, each in kernels.items()}
+    lengths = [*map(len, addresses)]
+    if (
+        lengths != [*map(sizes.get, ids)]
+        or max(map(add, lengths, map(len, scalars)), default=BYTES_A_COMMAND) >= BYTES_A_COMMAND
+    ):
+        for fields in zip(ids, addresses, scalars, origins, strict=True):
+            launch(tenant, Launch(handle, *fields))
+    elif stream := _spend_credit(tenant, handle, len(ids)):
+        rows = zip(map(kernels.get, ids), addresses, scalars, origins, strict=True)
+        stream.submit_work([*map(_new_compute, rows)])
+
+
+def _plain_size(kernel: Kernel | None) -> int | None:
+    """The bytes of its addresses, if it is one command for an engine."""
+    is_plain = kernel and not kernel.stages and kernel.delay_ns is None
+    return 8 * len(kernel.spans) if kernel and is_plain else None
 
 
 def checked_kernel(tenant: Tenant, kernel_id: int, addresses: bytes, scalars: bytes) -> Kernel:
@@ -73,12 +105,12 @@ def _apply(rule: Rule, stream: TenantStream, event: Event | None) -> None:
         stream.submit(Failure(Code(error.code), error.message))
 
 
-def _spend_credit(tenant: Tenant, handle: int) -> TenantStream | None:
+def _spend_credit(tenant: Tenant, handle: int, count: int = 1) -> TenantStream | None:
     stream = tenant.streams.get(handle)
     if stream is not None:
-        if stream.credits_spent == STREAM_CREDITS:
+        if stream.credits_spent + count > STREAM_CREDITS:
             raise ViolationError(f"it queued more than {STREAM_CREDITS} commands on a stream")
-        if tenant.queued >= QUEUED_PER_TENANT:
+        if tenant.queued + count > QUEUED_PER_TENANT:
             raise ViolationError(f"it queued more than {QUEUED_PER_TENANT} commands in all")
-        stream.credits_spent += 1
+        stream.credits_spent += count
     return stream

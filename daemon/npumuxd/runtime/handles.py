@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TYPE_CHECKING
@@ -13,6 +13,7 @@ from npumux_protocol.enums import EventFlag
 from npumux_protocol.limits import CREDIT_BATCH, STREAM_CREDITS
 from npumux_protocol.messages import Credit
 
+from ..effects import Compute
 from ..scheduler.stream import Action, Command, Failure, Point, Record, Stream
 from .exports import Export
 
@@ -73,6 +74,17 @@ class TenantStream(Stream):
         elif type(command) is Record:
             scheduler.submit(self, Record(command.point, failure))
         self.progressed()
+
+    def submit_work(self, commands: Sequence[Compute]) -> None:
+        """The same as one by one."""
+        if self.capture is None and self.context.failure is None:
+            self.submitted += len(commands)
+            self._counted += len(commands)
+            self.tenant.queued += len(commands)
+            self.tenant.machine.scheduler.submit_work(self, commands)
+        else:
+            for command in commands:
+                self.submit(command)
 
     def surcharge(self, places: int) -> None:
         """Its latest command counts for this many more, for as long as it is queued."""

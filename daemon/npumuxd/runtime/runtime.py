@@ -95,6 +95,7 @@ Input = (
 
 _HANDLERS: dict[type, Callable[[Tenant, Any], None]] = {
     messages.Launch: commands.launch,
+    messages.Launches: commands.launch_all,
     messages.RecordEvent: partial(commands.use_event, event_commands.record),
     messages.WaitEvent: partial(commands.use_event, event_commands.wait),
     messages.Compile: kernels.compile_kernel,

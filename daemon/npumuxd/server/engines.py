@@ -6,11 +6,12 @@ import os
 import select
 import signal
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 
 from npumux_protocol.limits import BYTES_A_PLACE, CACHED_KERNELS
 
+from ..compiler.kernel import Kernel
 from ..effects import (
     ContinueEngine,
     EngineId,
@@ -126,15 +127,19 @@ class EngineProcess:
             self._defined = 0
             self._kernels.clear()
             self._link.send(CODEC.encode(orders.Forget()))
-        batch = []
-        for kernel, addresses, scalars, _ in run.commands:
+        kernels, addresses, scalars, _ = zip(*run.commands, strict=True)
+        ids = tuple([kernel.id for kernel in kernels])
+        if not self._kernels.issuperset(ids):
+            self._define(kernels)
+        self._link.send_whole(CODEC.encode(orders.Run(ids, addresses, scalars, run.is_timed)))
+
+    def _define(self, kernels: Iterable[Kernel]) -> None:
+        for kernel in kernels:
             if kernel.id not in self._kernels:
                 self._kernels.add(kernel.id)
                 self._defined += 1 + len(kernel.recipe.program) // BYTES_A_PLACE
                 definition = orders.Define(kernel.id, kernel.name, kernel.recipe)
                 self._link.send_whole(CODEC.encode(definition))
-            batch.append((kernel.id, addresses, scalars))
-        self._link.send_whole(CODEC.encode(orders.Run(tuple(batch), run.is_timed)))
 
     def _update_mappings(self) -> None:
         windows = self.segments.windows
