@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 # What the toolkit folder is built from. Other Python changes need no rebuild.
 BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find protocol shim systemd -type f -not -name '*.pyc')
-NATIVE := $(wildcard shim/native/*.?pp tests/shim/programs/* benchmarks/*.c examples/*.c tests/rig/*.hpp)
+NATIVE := $(wildcard shim/native/*.?pp tests/shim/programs/* benchmarks/programs/*.c examples/*.c tests/rig/*.hpp)
 PACKAGES := npumux_protocol npumuxd npumux_tools codegen acl npumux torch_atb benchmarks
 GENERATED := build/generated/toolkit/python/site-packages:shim
 PAGES := docs/coverage.md docs/operators.md
@@ -31,8 +31,8 @@ test-sanitizers: .venv/built .venv/extra-test build/address/built build/thread/b
 docs: | $(BIN)/pip
 	for page in $(PAGES); do $(RENEW) $$page > $$page.new && mv $$page.new $$page || exit; done
 
-bench: .venv/built
-	$(BIN)/python -B -m benchmarks
+bench: .venv/built .venv/extra-onnx .venv/extra-test-torch
+	@$(BIN)/python -B -m benchmarks $(BENCH)
 
 # The toolkit's packages are checked as they are installed, together with their generated modules.
 lint: .venv/built .venv/extra-lint

@@ -1,4 +1,7 @@
-"""Usage: python -m benchmarks [MEASURE...]"""
+"""Usage: python -m benchmarks [--json] [MEASURE...]"""
+
+import json
+from dataclasses import asdict
 
 import click
 from rich import box
@@ -6,21 +9,27 @@ from rich.console import Console
 from rich.progress import track
 from rich.table import Table
 
-from . import crowd, endurance, fusion, idle, overhead, sharing, workloads
+from . import crowd, decisions, endurance, fusion, idle, models, overhead, sharing, workloads
 
 MEASURES = {
-    "sharing": sharing.measure,
+    "urgent": sharing.urgent,
+    "without-npumux": sharing.without_npumux,
+    "start": sharing.start,
     "round-trip": overhead.round_trip,
     "sustained": overhead.sustained,
-    "chain": overhead.chain,
-    "super-kernel": fusion.super_kernel,
-    "cache": fusion.cache,
-    "decoder": fusion.decoder,
-    "urgent": workloads.urgent,
+    "chains": overhead.chains,
+    "copies": overhead.copies,
+    "decisions": decisions.measure,
+    "start-up": overhead.start_up,
     "shares": workloads.shares,
+    "flat-out": workloads.flat_out,
     "levels": workloads.levels,
     "agreement": workloads.agreement,
     "simulator": workloads.simulator,
+    "fusion": fusion.measure,
+    "onnx": models.onnx,
+    "pytorch": models.pytorch,
+    "service": models.service,
     "idle": idle.measure,
     "crowd": crowd.measure,
     "endurance": endurance.measure,
@@ -28,15 +37,18 @@ MEASURES = {
 
 
 @click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print the rows as JSON.")
 @click.argument("names", nargs=-1, type=click.Choice(list(MEASURES)))
-def main(names: tuple[str, ...]) -> None:
-    table = Table("Measure", "Result", "Rounds", "Control", "Reach", "Behind it", box=box.MARKDOWN)
+def main(as_json: bool, names: tuple[str, ...]) -> None:
     # A bar that redraws by itself would take a core from what is measured.
-    for name in track(
-        names or MEASURES, "measuring", auto_refresh=False, console=Console(stderr=True)
-    ):
-        for row in MEASURES[name]():
-            table.add_row(*row)
+    chosen = track(names or MEASURES, "measuring", auto_refresh=False, console=Console(stderr=True))
+    rows = [row for name in chosen for row in MEASURES[name]()]
+    if as_json:
+        click.echo(json.dumps([*map(asdict, rows)], indent=2))
+        return
+    table = Table("Measure", "Result", "Control", "Reach", "Behind it", box=box.MARKDOWN)
+    for row in rows:
+        table.add_row(row.measure, str(row.result), str(row.control or ""), row.reach, row.detail)
     Console(width=200).print(table)
 
 

@@ -4,43 +4,38 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from statistics import fmean, median
 
 import click
 
 from npumux_tools.tenancy import Daemon
+from npumux_tools.workloads.live import sizes_for
 
 from .footprint import await_tenants, daemon_process, family, pss_mebibytes
-from .rows import Row, interleaved, microseconds, ratio_row, value_row
-from .sharing import COMMAND_SECONDS, LOAD
-from .stage import calibrate, staged
-from .trials import build
+from .rows import Row, interleaved, percentile_row, value_row
+from .sharing import COMMAND_SECONDS, requests
+from .stage import staged
 
 TENANTS = 200
-TRIAL_SECONDS = 2.0
 
 
 def measure() -> list[Row]:
     seconds: list[float] = []
     mebibytes: list[float] = []
-    with staged(calibrate(COMMAND_SECONDS, COMMAND_SECONDS)) as stage:
-        program = build(stage.directory, "crowd")
-        period = fmean(stage.latencies(1.0, 0.01)) / LOAD
+    with staged() as stage:
+        program = stage.build("crowd")
+        alone = requests(stage.program("jobs", priority=9), sizes_for([COMMAND_SECONDS])[0])
 
-        def alone() -> float:
-            return median(stage.latencies(TRIAL_SECONDS, period))
-
-        def crowded() -> float:
+        def crowded() -> list[float]:
             with _crowd(stage.directory, program) as taken:
                 seconds.append(taken)
                 mebibytes.append(pss_mebibytes(family(daemon_process())))
                 return alone()
 
-        latencies = interleaved(crowded, alone, alone)
+        latencies = interleaved(crowded, alone, rounds=3)
     return [
         value_row(f"{TENANTS} tenants attach, seconds", "≤ 10", seconds, "each to a first result"),
         value_row("The same idle, MiB of PSS", "≤ 600", mebibytes, "daemon and all its children"),
-        ratio_row("Urgent request beside them, P50", "≤ 1.2", microseconds, *latencies),
+        percentile_row("Urgent request beside them", 50, "≤ 1.2", *latencies),
     ]
 
 

@@ -1,30 +1,27 @@
 """What graphs and super kernels save, and what they cost."""
 
-from npumux_tools.daemons import private_daemon
+from .rows import Row, duration, interleaved, ratio_row
+from .stage import staged
 
-from .rows import Row, interleaved, microseconds, ratio_row
-from .trials import python_trial
-
-
-def super_kernel() -> list[Row]:
-    return [
-        _row("100 tiny operators fused, over one by one", "≤ 0.33", "fused", "one-by-one"),
-        _row("The same with a sync each time", "≤ 0.33", "fused-and-sync", "one-by-one-and-sync"),
-    ]
-
-
-def cache() -> list[Row]:
-    return [
-        _row("Cache hit of a graph, over its compilation", "≤ 0.10", "hit", "compilation"),
-        _row("The same from a new, equal graph", "", "shared-hit", "compilation"),
-    ]
+COMPILATION = "compiling", True, False
+ROWS = [
+    (
+        "100 tiny operators fused, over one by one",
+        "≤ 0.33",
+        ("tiny", True, 20),
+        ("tiny", False, 20),
+    ),
+    ("The same with a sync each time", "≤ 0.33", ("tiny", True, 1), ("tiny", False, 1)),
+    ("Cache hit of a graph, over compiling it", "≤ 0.10", ("compiling", False, False), COMPILATION),
+    ("The same from a new, equal graph", "", ("compiling", False, True), COMPILATION),
+    ("Decoder block, over NumPy", "≤ 1.15", ("block_on_device",), ("block_in_numpy",)),
+]
 
 
-def decoder() -> list[Row]:
-    return [_row("Decoder block, over NumPy", "≤ 1.15", "decoder", "numpy-decoder")]
-
-
-def _row(measure: str, reach: str, ours: str, baseline: str) -> Row:
-    with private_daemon() as directory:
-        trials = (python_trial(directory, "graphs", each) for each in (ours, baseline, baseline))
-        return ratio_row(measure, reach, microseconds, *interleaved(*trials))
+def measure() -> list[Row]:
+    with staged() as stage:
+        trial = stage.program("graphs").trial
+        return [
+            ratio_row(name, reach, duration, *interleaved(trial(*ours), *[trial(*baseline)] * 2))
+            for name, reach, ours, baseline in ROWS
+        ]

@@ -6,14 +6,16 @@ from pathlib import Path
 import psutil
 
 from .footprint import daemon_process, family, pss_mebibytes, rss_mebibytes
-from .rows import Row
-from .stage import Sizes, staged
+from .rows import Row, value_row
+from .stage import staged
 
-IDLE_SECONDS = 5
+IDLE_SECONDS = 3
 
 
 def measure() -> list[Row]:
-    with staged(Sizes(64, 64)):
+    with staged() as stage:
+        for _ in range(2):
+            stage.program("alone").ask("round_trip", 10)
         daemon = daemon_process()
         processes = family(daemon)
         time.sleep(1)
@@ -22,17 +24,8 @@ def measure() -> list[Row]:
         wake_ups = sum(map(_switches, processes)) - before
         mebibytes, own = pss_mebibytes(processes), rss_mebibytes(daemon)
     return [
-        Row(
-            "Idle daemon, wake-ups", str(wake_ups), "", "", "0", f"in {IDLE_SECONDS} s, all threads"
-        ),
-        Row(
-            "Idle daemon, PSS",
-            f"{mebibytes:.0f} MiB",
-            "",
-            "",
-            "≤ 80 MiB",
-            f"with fork server and 2 engines; own RSS {own:.0f} MiB",
-        ),
+        value_row("Idle daemon, wake-ups", "0", [wake_ups], f"in {IDLE_SECONDS} s, all threads"),
+        value_row("Its MiB of PSS, with 2 engines", "≤ 80", [mebibytes], f"own RSS {own:.0f} MiB"),
     ]
 
 

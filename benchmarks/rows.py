@@ -1,27 +1,46 @@
 """A line of the table, and the arithmetic behind it."""
 
 from collections.abc import Callable, Sequence
-from statistics import median
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass
+from statistics import median, quantiles
+from typing import Self, TypeVar
 
 ROUNDS = 5
 
 T = TypeVar("T")
 
 
-class Row(NamedTuple):
+@dataclass
+class Spread:
+    """Over the rounds."""
+
+    median: float
+    least: float
+    most: float
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> Self:
+        return cls(median(values), min(values), max(values))
+
+    def __str__(self) -> str:
+        middle, least, most = map(_number, (self.median, self.least, self.most))
+        return middle if least == most else f"{middle} ({least}-{most})"
+
+
+@dataclass
+class Row:
     measure: str
-    result: str
-    spread: str
-    control: str
+    result: Spread
+    control: Spread | None
+    """The baseline against itself."""
     reach: str
     detail: str
 
 
-def interleaved(*trials: Callable[[], T]) -> list[list[T]]:
+def interleaved(*trials: Callable[[], T], rounds: int = ROUNDS) -> list[list[T]]:
     """Each trial's results over the rounds. The order rotates, so drift favours none of them."""
     results: list[list[T]] = [[] for _ in trials]
-    for round_number in range(ROUNDS):
+    for round_number in range(rounds):
         for offset in range(len(trials)):
             index = (round_number + offset) % len(trials)
             results[index].append(trials[index]())
@@ -36,30 +55,37 @@ def ratio_row(
     baseline: Sequence[float],
     baseline_again: Sequence[float] = (),
 ) -> Row:
-    ratios = _ratios(ours, baseline)
-    control = ""
-    if baseline_again:
-        controls = _ratios(baseline_again, baseline)
-        control = f"{median(controls):.2f} ({_spread(controls)})"
+    control = _ratios(baseline_again, baseline) if baseline_again else None
     detail = f"{show(median(ours))} / {show(median(baseline))}"
-    return Row(measure, _number(median(ratios)), _spread(ratios), control, reach, detail)
+    return Row(measure, _ratios(ours, baseline), control, reach, detail)
+
+
+def percentile_row(
+    measure: str, percent: int, reach: str, *series: Sequence[Sequence[float]]
+) -> Row:
+    """From each round's latencies: ours, the baseline's, and the baseline's again."""
+    picked = (
+        [quantiles(each, n=100, method="inclusive")[percent - 1] for each in rounds]
+        for rounds in series
+    )
+    return ratio_row(f"{measure}, P{percent}", reach, duration, *picked)
 
 
 def value_row(measure: str, reach: str, values: Sequence[float], detail: str) -> Row:
-    return Row(measure, _number(median(values)), _spread(values), "", reach, detail)
+    return Row(measure, Spread.of(values), None, reach, detail)
 
 
-def microseconds(seconds: float) -> str:
-    return f"{seconds * 1e6:.0f} µs"
+def duration(seconds: float) -> str:
+    return f"{seconds * 1e3:.1f} ms" if seconds >= 0.01 else f"{seconds * 1e6:.0f} µs"
 
 
-def _ratios(above: Sequence[float], below: Sequence[float]) -> list[float]:
-    return [first / second for first, second in zip(above, below, strict=True)]
+def rate(per_second: float) -> str:
+    return f"{per_second:,.{2 if per_second < 10 else 0}f}/s"
 
 
-def _spread(ratios: Sequence[float]) -> str:
-    return f"{_number(min(ratios))}-{_number(max(ratios))}"
+def _ratios(above: Sequence[float], below: Sequence[float]) -> Spread:
+    return Spread.of([first / second for first, second in zip(above, below, strict=True)])
 
 
-def _number(ratio: float) -> str:
-    return f"{ratio:.{1 if ratio >= 10 else 2 if abs(ratio) >= 0.1 else 3}f}"
+def _number(value: float) -> str:
+    return f"{value:.{1 if value >= 10 else 2 if abs(value) >= 0.1 else 3 if value else 0}f}"

@@ -1,91 +1,75 @@
-"""Puts the two tenants on a private daemon, and measures them."""
+"""A private daemon, and the programs that are measured on it."""
 
 import json
 import subprocess
 import sys
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 
 from npumux_tools.daemons import private_daemon
 from npumux_tools.tenancy import Daemon
-from npumux_tools.workloads.live import ONE_THREAD, sizes_for
+from npumux_tools.toolkit import toolkit_folder
+from npumux_tools.workloads.live import ONE_THREAD
 
-
-class Sizes(NamedTuple):
-    service: int
-    batch: int
+EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
 class Program:
-    def __init__(self, process: subprocess.Popen[str], role: str) -> None:
-        assert process.stdin is not None
-        assert process.stdout is not None
-        self._input, self._output = process.stdin, process.stdout
-        self._role = role
+    """A module of `programs`, whose functions are called from here."""
 
-    def tell(self, order: object) -> None:
-        print(json.dumps(order), file=self._input, flush=True)
+    def __init__(self, process: subprocess.Popen[str]) -> None:
+        self.process = process
+        self.hear()
+
+    def ask(self, *call: object) -> Any:
+        print(json.dumps(call), file=self.process.stdin, flush=True)
+        return self.hear()
+
+    def trial(self, *call: object) -> Callable[[], Any]:
+        return partial(self.ask, *call)
+
+    @contextmanager
+    def running(self, *call: object) -> Iterator[list[float]]:
+        """For a function that runs until it is told to stop. Gives the times when steps ended."""
+        ends: list[float] = []
+        self.ask(*call)
+        yield ends
+        ends += self.ask()
 
     def hear(self) -> Any:
-        line = self._output.readline()
-        if not line:
-            raise click.ClickException(f"the {self._role} program failed, as it says above")
+        if not self.process.stdout or not (line := self.process.stdout.readline()):
+            raise click.ClickException(f"{self.process.args!r} failed, as it says above")
         return json.loads(line)
 
 
-class Stage(NamedTuple):
-    service: Program
-    batch: Program
-    directory: Path
+class Stage(Daemon):
+    def python(self, *arguments: str | Path, **options: Any) -> subprocess.Popen[str]:
+        command = sys.executable, "-B", *arguments
+        return self.start(*command, env=ONE_THREAD, stderr=None, **options)
 
-    def latencies(self, seconds: float, period: float) -> list[float]:
-        self.service.tell([seconds, period])
-        return list(self.service.hear())
+    def program(self, module: str, *arguments: object, **options: Any) -> Program:
+        name = f"benchmarks.programs.{module}"
+        return Program(self.python("-m", name, *map(str, arguments), **options))
 
-    def throughput(self, seconds: float, queued: int) -> float:
-        """Products a second."""
-        self._start_batch(queued)
-        time.sleep(seconds)
-        return self._stop_batch()
+    def build(self, name: str) -> Path:
+        """One of the C programs."""
+        program, toolkit = self.directory / name, toolkit_folder()
+        source = Path(__file__).with_name("programs") / f"{name}.c"
+        flags = [f"-I{toolkit}/include", f"-L{toolkit}/lib64", "-lascendcl"]
+        subprocess.run(["cc", "-O2", source, "-o", program, *flags], check=True)
+        return program
 
-    def together(self, seconds: float, period: float, queued: int) -> tuple[list[float], float]:
-        self._start_batch(queued)
-        return self.latencies(seconds, period), self._stop_batch()
-
-    def _start_batch(self, queued: int) -> None:
-        self.batch.tell(queued)
-        self.batch.hear()
-
-    def _stop_batch(self) -> float:
-        stopped = time.monotonic()
-        self.batch.tell("stop")
-        ends: list[float] = [end for end in self.batch.hear() if end <= stopped]
-        if len(ends) < 2:
-            raise click.ClickException("this machine is too busy to time the batch job")
-        return (len(ends) - 1) / (ends[-1] - ends[0])
-
-
-def calibrate(command_seconds: float, product_seconds: float) -> Sizes:
-    return Sizes(*sizes_for([command_seconds, product_seconds]))
+    def number(self, *command: str | Path) -> float:
+        """What a program prints."""
+        return float(subprocess.check_output(command, env=self.environment(), timeout=60))
 
 
 @contextmanager
-def staged(sizes: Sizes) -> Iterator[Stage]:
-    with private_daemon(["--devices", "1"]) as directory, Daemon(directory) as daemon:
-
-        def start(role: str, size: int, priority: int) -> Program:
-            command = sys.executable, "-B", "-m", "benchmarks.programs", role, str(size)
-            return Program(
-                daemon.start(*command, name=role, priority=priority, env=ONE_THREAD, stderr=None),
-                role,
-            )
-
-        service, batch = start("service", sizes.service, 10), start("batch", sizes.batch, 0)
-        service.hear()
-        batch.hear()
-        yield Stage(service, batch, directory)
+def staged() -> Iterator[Stage]:
+    with private_daemon(["--devices", "1"]) as directory, Stage(directory) as stage:
+        yield stage

@@ -12,56 +12,69 @@ from npumux_tools.workloads.results import Outcome, Run
 from npumux_tools.workloads.runner import run_workload
 from npumux_tools.workloads.spec import Workload
 
-from .rows import ROUNDS, Row, interleaved, microseconds, ratio_row, value_row
+from .rows import Row, duration, interleaved, rate, ratio_row, value_row
+from .stage import EXAMPLES
 
-EXAMPLES = Path(__file__).parents[1] / "examples" / "workloads"
 STATED = ("inversion", "noisy-neighbour", "deadlines")
+ROUNDS = 3
+SHORTENED = {"duration": 2_000_000_000, "warmup": 200_000_000}
 
 
-def urgent() -> list[Row]:
-    shared, unarbitrated = _rounds("urgent", "priority,none")
-    rows = []
-    for label, reach, runs in (("priority", "≤ 1.25", shared), ("none", "", unarbitrated)):
-        outcomes = [run.outcomes["urgent"] for run in runs]
-        series = [*map(_p99, outcomes)], [_p99(each.alone) for each in outcomes]
-        rows.append(ratio_row(f"urgent: P99 over alone, {label}", reach, microseconds, *series))
-    return rows
+def rounds_of(path: Path, policies: str) -> list[Sequence[Run]]:
+    """For each policy, its runs. Each round has its own baseline."""
+    workload = read_workload(path).model_copy(update=SHORTENED)
+    rounds = (run_workload(workload, path.parent, policies, False, False) for _ in range(ROUNDS))
+    return [*zip(*rounds, strict=True)]
+
+
+def latency_row(measure: str, percent: int, reach: str, runs: Sequence[Run], tenant: str) -> Row:
+    """Its control is each round's baseline against the next one's."""
+    outcomes = [run.outcomes[tenant] for run in runs]
+    ours = [each.latency(percent) or 0 for each in outcomes]
+    alone = [_alone(each).latency(percent) or 0 for each in outcomes]
+    return ratio_row(f"{measure}, P{percent}", reach, duration, ours, alone, alone[1:] + alone[:1])
+
+
+def flat_out() -> list[Row]:
+    shared, unarbitrated = rounds_of(_path("urgent"), "priority,none")
+    return [
+        latency_row(
+            "`urgent.toml`: beside a tenant that is flat out", 99, "≤ 1.25", shared, "urgent"
+        ),
+        latency_row("The same under policy `none`", 99, "", unarbitrated, "urgent"),
+    ]
 
 
 def shares() -> list[Row]:
-    (runs,) = _rounds("shares", "share")
+    (runs,) = rounds_of(_path("shares"), "share")
     large, small = ([run.outcomes[name] for run in runs] for name in ("large", "small"))
     percents = [100 * each.share for each in large]
     rest = f"the other has {median(each.share for each in small):.1%}"
     together = [_rate(one) + _rate(other) for one, other in zip(large, small, strict=True)]
-    alone = [_rate(each.alone) for each in large]
+    alone = [_rate(_alone(each)) for each in large]
     return [
-        value_row("shares: the larger share, %", "74-76", percents, rest),
-        ratio_row("shares: throughput over alone", "≥ 0.95", "{:.0f}/s".format, together, alone),
+        value_row("`shares.toml`: the larger share, %", "74-76", percents, rest),
+        ratio_row("Their throughput, over one tenant's", "≥ 0.97", rate, together, alone),
     ]
 
 
 def levels() -> list[Row]:
     rows = []
     reaches = {1: "about 8", 2: "about 1", 3: "< 1"}
-    rounds = _rounds("levels", ",".join(f"priority/{level}" for level in reaches))
+    rounds = rounds_of(_path("levels"), ",".join(f"priority/{level}" for level in reaches))
     for (level, reach), runs in zip(reaches.items(), rounds, strict=True):
         probes, holders = ([run.outcomes[name] for run in runs] for name in ("probe", "holder"))
         waits = [percentile(each.usage.waits, 99) or 0 for each in probes]
         commands = [each.share / _rate(each) / each.tenant.steps[0].repeat for each in holders]
-        latencies = [*map(_p99, probes)], [_p99(each.alone) for each in probes]
-        rows += [
-            ratio_row(
-                f"levels: P99 wait at {level}, in commands", reach, microseconds, waits, commands
-            ),
-            ratio_row("The probe's whole P99 then, over alone", "", microseconds, *latencies),
-        ]
+        measure = f"`levels.toml`: P99 wait at level {level}, in commands"
+        rows.append(ratio_row(measure, reach, duration, waits, commands))
     return rows
 
 
 def agreement() -> list[Row]:
     def gap(name: str) -> float:
-        (live,), (simulated,) = (_run(_read(name), is_simulated=each) for each in (False, True))
+        workload = read_workload(_path(name)).model_copy(update=SHORTENED)
+        (live,), (simulated,) = (_run(workload, is_simulated=each) for each in (False, True))
         pairs = zip(live.outcomes.values(), simulated.outcomes.values(), strict=True)
         return 100 * max(abs(one.share - other.share) for one, other in pairs)
 
@@ -70,7 +83,7 @@ def agreement() -> list[Row]:
 
 
 def simulator() -> list[Row]:
-    fleet = _read("fleet")
+    fleet = read_workload(_path("fleet")).model_copy(update={"duration": 1_000_000_000})
     quarter = fleet.model_copy(
         update={
             "tenants": [
@@ -80,12 +93,19 @@ def simulator() -> list[Row]:
         }
     )
     workloads = fleet, quarter, _with_single_commands(fleet)
-    whole, part, single = interleaved(*(partial(_commands_a_second, each) for each in workloads))
+    whole, part, single = interleaved(
+        *(partial(_commands_a_second, each) for each in workloads), rounds=ROUNDS
+    )
     thousands = [each / 1000 for each in whole], [each / 1000 for each in single]
     return [
-        value_row("fleet: thousand commands a second", "≥ 100", thousands[0], "10 a request"),
+        value_row(
+            "`fleet.toml`: thousand simulated commands a second",
+            "≥ 100",
+            thousands[0],
+            "10 a request",
+        ),
         value_row("The same with 1 command a request", "", thousands[1], ""),
-        ratio_row("Its rate over a quarter fleet's", "about 1", "{:,.0f}/s".format, whole, part),
+        ratio_row("Its rate over a quarter fleet's", "about 1", rate, whole, part),
     ]
 
 
@@ -109,24 +129,18 @@ def _commands_a_second(workload: Workload) -> float:
     return sum(commands) / (time.perf_counter() - start)
 
 
-def _read(name: str) -> Workload:
-    return read_workload(EXAMPLES / f"{name}.toml")
+def _path(name: str) -> Path:
+    return EXAMPLES / "workloads" / f"{name}.toml"
 
 
-def _run(workload: Workload, policies: str | None = None, is_simulated: bool = False) -> list[Run]:
-    return run_workload(workload, EXAMPLES, policies, is_simulated, is_traced=False)
+def _run(workload: Workload, is_simulated: bool) -> list[Run]:
+    return run_workload(workload, EXAMPLES, None, is_simulated, is_traced=False)
 
 
-def _rounds(name: str, policies: str) -> list[Sequence[Run]]:
-    """For each policy, its runs. Each round has its own baseline."""
-    return [*zip(*(_run(_read(name), policies) for _ in range(ROUNDS)), strict=True)]
+def _alone(outcome: Outcome) -> Outcome:
+    assert outcome.alone is not None
+    return outcome.alone
 
 
-def _p99(outcome: Outcome | None) -> float:
-    assert outcome is not None
-    return outcome.latency(99) or 0
-
-
-def _rate(outcome: Outcome | None) -> float:
-    assert outcome is not None
+def _rate(outcome: Outcome) -> float:
     return len(outcome.latencies.finished) / outcome.seconds

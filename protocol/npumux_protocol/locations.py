@@ -15,6 +15,8 @@ CONTROL_SOCKET = "control"
 CHANNEL_FOLDER = "channels"
 
 TOOLKIT_FOLDER = "npumux_toolkit"
+FINGERPRINT_FILE = "protocol.fingerprint"
+"""In that folder. Reading the tables to hash them would double the time to start a command."""
 
 
 def named_directory() -> Path | None:

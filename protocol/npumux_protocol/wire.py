@@ -2,13 +2,14 @@
 
 import struct
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from types import UnionType
 from typing import Any, Generic, TypeVar, cast, get_args, get_origin
 
 import msgpack
 
 from .limits import MESSAGE_BYTES
-from .messages import MESSAGES, PARTS, KernelSpec, Message, Values
+from .messages import MESSAGES, KernelSpec, Message, Values
 
 M = TypeVar("M")
 Packed = bytes | bytearray | memoryview
@@ -31,7 +32,8 @@ class Codec(Generic[M]):
 
     def __init__(self, kinds: Sequence[type[M]]) -> None:
         self._numbers = {kind: number for number, kind in enumerate(kinds)}
-        self._readers = dict(enumerate(map(_record_reader, kinds)))
+        by_number = dict(enumerate(kinds))
+        self._reader_of = cache(lambda number: _record_reader(by_number[number]))
         self._pack: Callable[[object], bytes] = msgpack.Packer().pack
 
     def encode(self, message: M) -> bytes:
@@ -43,7 +45,7 @@ class Codec(Generic[M]):
     def decode(self, packed: Packed) -> M:
         try:
             number, fields = msgpack.unpackb(packed, use_list=False)
-            message: M = self._readers[number](fields)
+            message: M = self._reader_of(number)(fields)
         except (ValueError, TypeError, KeyError) as error:
             raise MalformedError(repr(error)) from None
         return message
@@ -95,7 +97,7 @@ def decode_part(kind: type[M], packed: bytes) -> M:
     _check_whole(packed)
     try:
         fields = msgpack.unpackb(packed, use_list=False, unicode_errors="replace")
-        return cast(M, _PART_READERS[kind](fields))
+        return cast(M, _record_reader(kind)(fields))
     except (ValueError, TypeError) as error:
         raise MalformedError(repr(error)) from None
 
@@ -152,6 +154,7 @@ def _items_reader(kind: Any) -> Callable[[Any], Any]:
     return read
 
 
+@cache
 def _record_reader(kind: Any) -> Callable[[Any], Any]:
     annotations = kind.__annotations__.values()
     readers = [_reader(annotation) for annotation in annotations]
@@ -169,8 +172,6 @@ def _record_reader(kind: Any) -> Callable[[Any], Any]:
 def _plain(annotation: Any) -> Any:
     return tuple if annotation == Values else annotation
 
-
-_PART_READERS = {kind: _record_reader(kind) for kind in PARTS}
 
 _OPEN_ENDED = {kind for kind in MESSAGES if Values in kind.__annotations__.values()}
 

@@ -15,6 +15,8 @@ from npumux_protocol.c_api.declarations import (
 )
 from npumux_protocol.c_api.headers import HEADERS, Header
 from npumux_protocol.chip import CANN_VERSION
+from npumux_protocol.fingerprint import fingerprint
+from npumux_protocol.locations import FINGERPRINT_FILE
 
 from . import BANNER
 
@@ -26,6 +28,7 @@ def files() -> Iterator[tuple[str, str]]:
     # Build scripts and frameworks look for these folders, and read the version there.
     for package in ("compiler", "opp", "runtime", "toolkit"):
         yield f"toolkit/{package}/version.info", f"Version={CANN_VERSION}\n"
+    yield f"toolkit/{FINGERPRINT_FILE}", fingerprint()
 
 
 def _header(header: Header) -> str:

@@ -15,6 +15,7 @@ auto operands(const char* role, int count, const Handle* const handles[]) {
     fail(ACL_ERROR_INVALID_PARAM, "there are ", count, " ", role, "s, not from 0 to ", OPERANDS);
   }
   std::vector<decltype(Objects::get(nullptr))> found;
+  found.reserve(static_cast<size_t>(count));
   for (int index = 0; index < count; ++index) {
     if (handles == nullptr || handles[index] == nullptr) {
       fail(ACL_ERROR_INVALID_PARAM, role, " ", index, " lacks its descriptor or its buffer");
@@ -42,7 +43,9 @@ class Operator {
   Operator(const char* type, int input_count, const aclTensorDesc* const inputs[], int output_count,
            const aclTensorDesc* const outputs[], const aclopAttr* attr)
       : spec_{INTERFACE_ACLOP, type, {}, {}, {}} {
-    for (const auto& desc : operands<TensorDescs>("input", input_count, inputs)) {
+    const auto input_descs = operands<TensorDescs>("input", input_count, inputs);
+    spec_.inputs.reserve(input_descs.size());
+    for (const auto& desc : input_descs) {
       if (desc->is_on_host && !desc->constant) on_host_.push_back(spec_.inputs.size());
       spec_.inputs.push_back(spec_of(*desc));
     }
@@ -77,18 +80,18 @@ class Operator {
     }
     auto buffers = operands<DataBuffers>("input", input_count, inputs);
     for (auto& each : operands<DataBuffers>("output", output_count, outputs))
-      buffers.push_back(each);
+      buffers.push_back(std::move(each));
 
     const auto self = tenant();
     const auto kernel =
         on_host_.empty() ? self->kernel(spec_) : self->kernel(filled(*self, buffers));
-    std::vector<int64_t> addresses;
+    std::vector<int64_t> addresses(buffers.size());
     for (size_t index = 0; index < buffers.size(); ++index) {
       if (buffers[index]->size < kernel->spans[index]) {
         fail(ACL_ERROR_INVALID_PARAM, "operand ", index, " needs ", kernel->spans[index],
              " bytes, but its data buffer has ", buffers[index]->size);
       }
-      addresses.push_back(kernel->spans[index] ? as_number(buffers[index]->data) : 0);
+      addresses[index] = kernel->spans[index] ? as_number(buffers[index]->data) : 0;
     }
     launch(*self, *kernel, addresses, {}, stream);
   }

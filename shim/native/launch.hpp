@@ -6,8 +6,7 @@
 namespace npumux {
 
 inline Bytes as_bytes(const std::vector<int64_t>& addresses) {
-  const auto* first = reinterpret_cast<const char*>(addresses.data());
-  return {{first, first + addresses.size() * sizeof(int64_t)}};
+  return {{reinterpret_cast<const char*>(addresses.data()), addresses.size() * sizeof(int64_t)}};
 }
 
 inline void check_reach(Tenant& self, int64_t device, int64_t memory, const std::string& name) {
@@ -17,14 +16,18 @@ inline void check_reach(Tenant& self, int64_t device, int64_t memory, const std:
 
 inline void check_operands(Tenant& self, const Kernel& kernel,
                            const std::vector<int64_t>& addresses, int64_t device) {
-  for (size_t index = 0; index < addresses.size(); ++index) {
-    if (kernel.spans[index] == 0) continue;
-    const std::string name = join("operand ", index);
-    const int64_t memory = self.look([&](Mirror& mirror) {
-      return mirror.block(addresses[index], kernel.spans[index], name).device;
-    });
-    check_reach(self, device, memory, name);
-  }
+  std::vector<std::pair<int64_t, std::string>> foreign;
+  self.look([&](Mirror& mirror) {
+    std::string name = "operand ";
+    const size_t stem = name.size();
+    for (size_t index = 0; index < addresses.size(); ++index) {
+      if (kernel.spans[index] == 0) continue;
+      name.erase(stem).append(to_text(index));
+      const int64_t memory = mirror.block(addresses[index], kernel.spans[index], name).device;
+      if (memory != device) foreign.emplace_back(memory, name);
+    }
+  });
+  for (const auto& [memory, name] : foreign) check_reach(self, device, memory, name);
 }
 
 // Everything is copied out here, so the caller may change or destroy it as soon as this returns.

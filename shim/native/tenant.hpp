@@ -71,6 +71,7 @@ class Tenant : public std::enable_shared_from_this<Tenant> {
   std::shared_ptr<const Kernel> kernel(const Spec& spec) {
     Compile request;
     request.form = std::is_same_v<Spec, ModelCall> ? FORM_MODEL : FORM_PACKED;
+    request.spec.data.reserve(USUAL_SPEC_BYTES);
     pack_onto(request.spec.data, spec);
     return remembered(request);
   }
@@ -101,6 +102,8 @@ class Tenant : public std::enable_shared_from_this<Tenant> {
   std::atomic<int> idle_workers{0};
 
  private:
+  static constexpr size_t USUAL_SPEC_BYTES = 128;
+
   template <class Request>
   std::optional<Reply> exchange(Request& request, Deadline deadline) {
     std::unique_lock lock(mutex_);

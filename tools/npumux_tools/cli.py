@@ -1,8 +1,6 @@
 """The `npumux` command. Each subcommand imports what it needs, so that `run` starts quickly."""
 
-import json
 import os
-import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -83,16 +81,24 @@ def run(
     **hints: str | None,
 ) -> None:
     """Run COMMAND on the simulated NPUs."""
-    from .run import run
-
     given = {settings.NAME: name, settings.MEMORY: memory}
     given |= {settings.HINTS[hint].variable: text for hint, text in hints.items()}
-    run(command, {key: str(value) for key, value in given.items() if value is not None}, private)
+    environment = {**os.environ, **shim_variables(os.environ)}
+    environment |= {key: str(value) for key, value in given.items() if value is not None}
+    if private:
+        from .run_private import run_private
+
+        run_private(command, environment)
+    from .run import run
+
+    run(command, environment)
 
 
 @npumux.command()
 def env() -> None:
     """Print the shim's environment, for eval "$(npumux env)"."""
+    import shlex
+
     for name, value in shim_variables(os.environ).items():
         click.echo(f"export {name}={shlex.quote(value)}")
 
@@ -101,6 +107,8 @@ def env() -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with memory in bytes.")
 def ps(as_json: bool) -> None:
     """Show devices and tenants."""
+    import json
+
     from . import ps
 
     with connect() as client:

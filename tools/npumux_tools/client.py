@@ -9,7 +9,6 @@ import click
 
 from npumux_protocol import locations
 from npumux_protocol.codes import Code
-from npumux_protocol.fingerprint import fingerprint
 from npumux_protocol.limits import HANDSHAKE_SECONDS, MESSAGE_BYTES
 from npumux_protocol.messages import (
     CacheStatus,
@@ -23,6 +22,8 @@ from npumux_protocol.messages import (
     TenantStatus,
 )
 from npumux_protocol.wire import CODEC
+
+from .toolkit import toolkit_folder
 
 
 class NoDaemonError(click.ClickException):
@@ -40,7 +41,7 @@ class Client:
         self._socket.settimeout(HANDSHAKE_SECONDS)
         try:
             self._connect()
-            self.ask(Hello(fingerprint()))
+            self.ask(Hello((toolkit_folder() / locations.FINGERPRINT_FILE).read_text()))
         except click.ClickException:
             self._socket.close()
             raise

@@ -9,7 +9,13 @@ from operator import add
 from typing import Any
 
 from npumux_protocol.codes import AclError, Code
-from npumux_protocol.limits import BYTES_A_COMMAND, LAUNCHES_A_MESSAGE, QUEUED_PER_TENANT, SCALAR_BYTES, STREAM_CREDITS
+from npumux_protocol.limits import (
+    BYTES_A_COMMAND,
+    LAUNCHES_A_MESSAGE,
+    QUEUED_PER_TENANT,
+    SCALAR_BYTES,
+    STREAM_CREDITS,
+)
 from npumux_protocol.messages import Launch, Launches, RecordEvent, WaitEvent
 
 from ..compiler.kernel import Kernel

@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 from enum import IntEnum
-from itertools import islice
+from itertools import groupby, islice
+from typing import cast
 
 from npumux_protocol.codes import Code
 from npumux_protocol.waits import bucket_of
@@ -202,11 +203,8 @@ class Device:
         if type(stream.queue[0]) is Delay:
             stream.flight = _delays(stream, limit)
             return stream.flight
-        batch: list[Compute] = []
-        for command in islice(stream.queue, limit):
-            if type(command) is not Compute:
-                break
-            batch.append(command)
+        _, computes = next(groupby(islice(stream.queue, limit), type))
+        batch = cast("list[Compute]", [*computes])
         engine = self._pool.lease(stream)
         self._effects.append(RunBatch(engine, stream.device, batch, self.tracer is not None))
         stream.flight = Flight(len(batch), engine)

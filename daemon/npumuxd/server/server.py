@@ -11,6 +11,7 @@ from collections.abc import Callable
 from time import monotonic_ns
 
 from npumux_protocol.codes import Code
+from npumux_protocol.limits import STREAM_CREDITS
 from npumux_protocol.messages import Notice, Refused
 
 from ..effects import (
@@ -40,6 +41,9 @@ from .sessions import Sessions
 from .supervisor import Supervisor
 
 log = logging.getLogger(__name__)
+
+_YOUNG_OBJECTS = 2 * STREAM_CREDITS
+"""A stream that fills and empties then starts no collection."""
 
 
 class Server:
@@ -73,6 +77,7 @@ class Server:
 
     def serve(self) -> None:
         gc.freeze()
+        gc.set_threshold(_YOUNG_OBJECTS)
         self._supervisor.ready()
         try:
             while not self._is_stopping:

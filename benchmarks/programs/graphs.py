@@ -1,10 +1,8 @@
 """The tenants of the fusion measures, and the decoder's baseline."""
 
-import os
-import sys
 from collections.abc import Callable
 from functools import partial
-from itertools import count
+from itertools import count, repeat
 from typing import Any
 
 import numpy as np
@@ -13,9 +11,10 @@ from examples import decoder
 import npumux
 from npumuxd.engine.operators import FUNCTIONS
 
-from .trials import median_seconds
+from .serving import median_seconds, serve
 
 OPERATORS = 100
+NEW_SIZES = count(2)
 ADD = npumux.Operator("Add")
 
 
@@ -40,7 +39,7 @@ def tiny(is_fused: bool, runs_a_sync: int) -> float:
                     ADD.run([y, one], [y])
         stream.synchronize()
 
-    seconds = median_seconds(run, 500 // runs_a_sync) / runs_a_sync
+    seconds = median_seconds(run, 100 // runs_a_sync) / runs_a_sync
     np.testing.assert_array_equal(y.numpy(), OPERATORS)
     return seconds
 
@@ -48,13 +47,13 @@ def tiny(is_fused: bool, runs_a_sync: int) -> float:
 def compiling(has_new_shapes: bool, has_new_graph: bool) -> float:
     """The decoder block. A batch size that no other trial uses makes each compilation real."""
     specs = [npumux.Spec(each.shape, "float32") for each in decoder.sample_inputs().values()]
-    block, batches = decoder.decoder_block(), count(os.getpid() * 100, has_new_shapes)
+    block, batches = decoder.decoder_block(), NEW_SIZES if has_new_shapes else repeat(1)
 
     def compile_block() -> None:
         x = npumux.Spec((next(batches), *specs[0].shape[1:]), "float32")
         (block.fuse() if has_new_graph else block).compile(x, *specs[1:])
 
-    return median_seconds(compile_block, 100)
+    return median_seconds(compile_block, 15)
 
 
 def block_on_device() -> float:
@@ -66,7 +65,7 @@ def block_on_device() -> float:
         block.run(inputs, outputs)
         stream.synchronize()
 
-    return median_seconds(run, 100)
+    return median_seconds(run, 15)
 
 
 def block_in_numpy() -> float:
@@ -100,21 +99,10 @@ def block_in_numpy() -> float:
     gated = call("swiglu", (*x.shape[:2], decoder.INNER), linear(norm(h, norm2), w_gate_up), axis=2)
     y = call("add", x.shape, h, linear(gated, w_down))
 
-    seconds = median_seconds(lambda: [each() for each in calls], 100)
+    seconds = median_seconds(lambda: [each() for each in calls], 15)
     np.testing.assert_array_equal(y, decoder.decoder_block()(*inputs.values()).numpy())
     return seconds
 
 
 if __name__ == "__main__":
-    programs: dict[str, Callable[[], float]] = {
-        "fused": partial(tiny, is_fused=True, runs_a_sync=20),
-        "one-by-one": partial(tiny, is_fused=False, runs_a_sync=20),
-        "fused-and-sync": partial(tiny, is_fused=True, runs_a_sync=1),
-        "one-by-one-and-sync": partial(tiny, is_fused=False, runs_a_sync=1),
-        "compilation": partial(compiling, has_new_shapes=True, has_new_graph=False),
-        "hit": partial(compiling, has_new_shapes=False, has_new_graph=False),
-        "shared-hit": partial(compiling, has_new_shapes=False, has_new_graph=True),
-        "decoder": block_on_device,
-        "numpy-decoder": block_in_numpy,
-    }
-    print(programs[sys.argv[1]]())
+    serve(tiny, compiling, block_on_device, block_in_numpy)

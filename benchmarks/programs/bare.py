@@ -8,8 +8,8 @@ from statistics import median
 import msgpack
 import zmq
 
-ECHOES = 10_000
-MESSAGES = 500_000
+ECHOES = 3_000
+MESSAGES = 200_000
 
 _LAUNCH = (14, (1 << 44, 3, bytes(24), b""))
 _ADDRESS = f"ipc://{os.environ['NPUMUX_DIR']}/bare"

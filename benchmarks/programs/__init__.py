@@ -1,0 +1,1 @@
+"""What is measured. Each runs in a process of its own."""

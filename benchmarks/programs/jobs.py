@@ -1,0 +1,106 @@
+"""An urgent job, and the neighbours that it may have. The `host` ones are plain processes."""
+
+import time
+from collections import deque
+from functools import cache, partial
+
+import acl
+
+from .chain import Chain, DeviceChain, HostChain
+from .device import check, tiny_operator, value
+from .serving import seconds_of, serve, until_told
+
+COMMANDS_PER_REQUEST = 10
+GIBIBYTE = 1 << 30
+
+
+@cache
+def _chain(size: int, is_on_host: bool = False) -> Chain:
+    chain = (HostChain if is_on_host else DeviceChain)(size)
+    chain.finish(1)
+    chain.verify_and_restart()
+    return chain
+
+
+def requests(size: int, seconds: float, period: float, is_on_host: bool = False) -> list[float]:
+    """One is due each period. Its latency counts from then, so it includes waiting for a core."""
+    chain, latencies = _chain(size, is_on_host), []
+    due = start = time.monotonic()
+    while due < start + seconds:
+        chain.finish(COMMANDS_PER_REQUEST)
+        latencies.append(time.monotonic() - due)
+        chain.verify_and_restart()
+        due = time.monotonic() + (pause := period - (time.monotonic() - start) % period)
+        time.sleep(pause)
+    return latencies
+
+
+def probes(seconds: float, period: float) -> list[float]:
+    """From the launch of a tiny operator until the daemon knows that it has run."""
+    launch, event, latencies = tiny_operator(), value(acl.rt.create_event()), []
+    for _ in range(round(seconds / period)):
+        time.sleep(period)
+        start = time.monotonic()
+        check(launch())
+        check(acl.rt.record_event(event, 0))
+        check(acl.rt.synchronize_event(event))
+        latencies.append(value(acl.rt.event_get_timestamp(event)) / 1e6 - start)
+    return latencies
+
+
+def products(size: int, queued: int) -> list[float]:
+    chain = _chain(size)
+    events = deque(value(acl.rt.create_event()) for _ in range(queued))
+
+    def step() -> None:
+        check(acl.rt.synchronize_event(events[0]))
+        chain.extend()
+        check(acl.rt.record_event(events[0], 0))
+        events.rotate(-1)
+
+    for _ in events.copy():
+        step()
+    ends = until_told(step)
+    chain.finish()
+    chain.verify_and_restart()
+    return ends
+
+
+def burst(size: int, count: int) -> None:
+    """It returns while they run."""
+    _chain(size).extend(count)
+
+
+def drain(size: int) -> float:
+    seconds = seconds_of(_chain(size).finish)
+    _chain(size).verify_and_restart()
+    return seconds
+
+
+def host_products(size: int) -> list[float]:
+    ends = until_told((chain := _chain(size, True)).extend)
+    chain.verify_and_restart()
+    return ends
+
+
+def flood() -> list[float]:
+    launch = tiny_operator()
+    ends = until_told(lambda: [check(launch()) for _ in range(1000)])
+    check(acl.rt.synchronize_stream(0))
+    return ends
+
+
+def churn() -> list[float]:
+    """Each block is written, so that its pages are real."""
+
+    def step(size: int) -> None:
+        block = value(acl.rt.malloc(size, 0))
+        check(acl.rt.memset(block, size, 1, size))
+        check(acl.rt.free(block))
+
+    check(acl.rt.set_device(0))
+    return until_told(partial(step, GIBIBYTE))
+
+
+if __name__ == "__main__":
+    serve(requests, probes, products, burst, drain, host_products, flood, churn)

@@ -1,0 +1,67 @@
+"""Runs a program beside a daemon of its own, and stays to stop that afterwards."""
+
+import os
+import resource
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from npumux_protocol import locations
+from npumuxd.linux import die_with_parent
+
+from .daemons import private_daemon
+from .run import become
+
+_FORWARDED = {
+    signal.SIGHUP,
+    signal.SIGINT,
+    signal.SIGQUIT,
+    signal.SIGTERM,
+    signal.SIGUSR1,
+    signal.SIGUSR2,
+    signal.SIGALRM,
+    signal.SIGWINCH,
+    signal.SIGCONT,
+}
+
+
+def run_private(command: Sequence[str], environment: dict[str, str]) -> NoReturn:
+    _exit_as(_run_with_own_daemon(command, environment))
+
+
+def _run_with_own_daemon(command: Sequence[str], environment: dict[str, str]) -> int:
+    """Returns the program's wait status."""
+    awaited = {*_FORWARDED, signal.SIGCHLD}
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    # Until there is a program to pass it to, a signal must still clean up the daemon.
+    former = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    with private_daemon() as directory:
+        environment[locations.DIRECTORY_VARIABLE] = str(directory)
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
+        signal.signal(signal.SIGTERM, former)
+        parent = os.getpid()
+        if (child := os.fork()) == 0:
+            die_with_parent(parent)
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+            become(command, environment)
+        while True:
+            arrival = signal.sigwaitinfo(awaited)
+            if arrival.si_signo == signal.SIGCHLD:
+                ended, status = os.waitpid(child, os.WNOHANG)
+                if ended:
+                    return status
+            elif arrival.si_code <= 0:
+                # Sent by a process. What the terminal sends has reached the program already.
+                os.kill(child, arrival.si_signo)
+
+
+def _exit_as(status: int) -> NoReturn:
+    if os.WIFSIGNALED(status):
+        number = os.WTERMSIG(status)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        if number != signal.SIGKILL:
+            signal.signal(number, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {number})
+        signal.raise_signal(number)
+    sys.exit(os.WEXITSTATUS(status))
