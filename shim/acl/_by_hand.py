@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 import sys
+from array import array
 from collections.abc import Mapping, Sequence
 from ctypes import (
     Structure,
@@ -158,16 +159,17 @@ def memcpy_batch_async(
 
 
 def _batch(columns: Sequence[_Numbers], attrs: _Attributes, indexes: _Numbers) -> list[Any]:
-    count = max(map(len, columns))
+    count, columns = _native.padded(*columns)
     ends = [[each[end] for end in ("dstLoc", "srcLoc")] for each in attrs]
     packed = [struct.pack("4I16x", a["id"], a["type"], b["id"], b["type"]) for a, b in ends]
-    arrays = [_native.packed("Q", count, each) for each in columns]
-    return [*arrays, count, b"".join(packed), _native.packed("Q", len(attrs), indexes), len(attrs)]
+    arrays = [array("Q", each).tobytes() for each in columns]
+    starts = array("Q", indexes).tobytes().ljust(8 * len(attrs), b"\0")
+    return [*arrays, count, b"".join(packed), starts, len(attrs)]
 
 
 def set_attr_list_list_int(attr: int, attr_name: str, values: Sequence[Sequence[int]]) -> int:
     """Calls `aclopSetAttrListListInt`."""
-    lengths = _native.packed("i", len(values), [len(row) for row in values])
-    rows = (c_char_p * len(values))(*(_native.packed("q", len(row), row) for row in values))
+    lengths = array("i", map(len, values)).tobytes()
+    rows = (c_char_p * len(values))(*(array("q", row).tobytes() for row in values))
     name = _native.encoded(attr_name)
     return _call("aclopSetAttrListListInt", attr, name, len(values), lengths, rows)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import os
-import struct
 from collections.abc import Sequence
 from typing import Any
 
@@ -35,9 +34,10 @@ def decoded(text: bytes | None) -> str | None:
     return None if text is None else text.decode(errors="replace")
 
 
-def packed(code: str, count: int, items: Sequence[float]) -> bytes:
-    """A C array. A list shorter than its partner is filled with nulls, which the shim refuses."""
-    return struct.pack(code * len(items), *items).ljust(8 * count, b"\0")
+def padded(*lists: Sequence[Any]) -> tuple[int, list[list[Any]]]:
+    """A list shorter than its partner is filled with nulls, which the shim refuses."""
+    count = max(map(len, lists))
+    return count, [[*each, *[0] * (count - len(each))] for each in lists]
 
 
 def texts(items: Sequence[str]) -> Any:

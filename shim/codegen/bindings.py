@@ -44,6 +44,7 @@ _PREAMBLE = f'''"""{BANNER}"""
 from __future__ import annotations
 
 import ctypes as _c
+from array import array as _array
 from collections.abc import Sequence as _Sequence
 
 from . import _by_hand, _callbacks, _models, _native
@@ -78,12 +79,6 @@ def files() -> Iterator[tuple[str, str]]:
 def _binding(name: str, function: Function) -> str:
     """Outputs come first and the status last, as in pyACL."""
     signature, setup, arguments, ctypes, results = [], [], [], [], []
-    lengths = {
-        array: _snake_case(count.name)
-        for count in function.parameters
-        if count.mark == "count"
-        for array in function.counted_by(count)
-    }
     for parameter in function.parameters:
         own = _snake_case(parameter.name)
         kind = _type(
@@ -98,16 +93,14 @@ def _binding(name: str, function: Function) -> str:
             arguments.append(f"_c.byref({own})")
             results.append((f"{own}.value", kind.annotation))
         elif parameter.mark == "count":
-            arrays = function.counted_by(parameter)
-            lists = ", ".join(f"len({_snake_case(each.name)})" for each in arrays)
-            setup.append(f"{own} = max(0, {lists})")
+            setup += _counting(
+                own, [_snake_case(each.name) for each in function.counted_by(parameter)]
+            )
             arguments.append(own)
         elif parameter.is_array:
             signature.append(f"{own}: _Sequence[{kind.annotation}]")
-            packer = (
-                "texts(" if kind is _TEXT else f'packed("{kind.packing}", {lengths[parameter]}, '
-            )
-            arguments.append(f"_native.{packer}{own})")
+            array = f'_array("{kind.packing}", {own}).tobytes()'
+            arguments.append(f"_native.texts({own})" if kind is _TEXT else array)
         else:
             signature.append(f"{own}: {kind.annotation}{' | None' if parameter.mark else ''}")
             arguments.append(f"_native.encoded({own})" if kind is _TEXT else own)
@@ -134,6 +127,18 @@ def _binding(name: str, function: Function) -> str:
         f"{f'tuple[{annotations}]' if len(results) > 1 else annotations}:\n"
         f'    """Calls `{function.name}`."""\n' + "".join(f"    {line}\n" for line in setup)
     )
+
+
+def _counting(count: str, lists: list[str]) -> list[str]:
+    """A launch from Python spends half its time in such lines, so the usual case calls nothing."""
+    lines = [f"{count} = len({lists[0]})"]
+    if len(lists) > 1:
+        names, differs = (
+            ", ".join(lists),
+            " or ".join(f"len({each}) != {count}" for each in lists[1:]),
+        )
+        lines += [f"if {differs}:", f"    {count}, ({names}) = _native.padded({names})"]
+    return lines
 
 
 def _type(c_type: str) -> _Type:

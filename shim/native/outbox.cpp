@@ -3,13 +3,19 @@
 #include <signal.h>
 #include <sys/timerfd.h>
 
+#include <algorithm>
+
 #include "error.hpp"
 
 namespace npumux {
 namespace {
 
-// About as long as the launch before it takes to reach an engine and be reported.
-constexpr std::chrono::microseconds HOLD{200};
+// About as long as the launch before takes to reach an engine and be reported.
+constexpr Clock::duration HOLD = std::chrono::microseconds(200);
+
+// A flood is held for longer, so that it wakes the daemon less often.
+constexpr Clock::duration LONGEST_HOLD = std::chrono::milliseconds(1);
+constexpr int HOLDS_A_BURST = 8;
 
 }  // namespace
 
@@ -27,6 +33,7 @@ bool Outbox::send(Launch launch) {
   const std::lock_guard lock(mutex_);
   const Clock::time_point now = Clock::now();
   const bool is_close = now - std::exchange(latest_launch_, now) < HOLD;
+  if (!is_close) burst_start_ = now;
   const bool is_small = launch.addresses.data.size() + launch.scalars.data.size() < BYTES_A_COMMAND;
   if (!is_close || !is_small || !start_timer()) return flush(framed(launch));
 
@@ -34,7 +41,7 @@ bool Outbox::send(Launch launch) {
   if (held_.kernels.empty()) {
     held_.stream = launch.stream;
     held_.origin = launch.origin;
-    set_timer(HOLD);
+    set_timer(std::clamp((now - burst_start_) / HOLDS_A_BURST, HOLD, LONGEST_HOLD));
   }
   held_.kernels.push_back(launch.kernel);
   held_.addresses.push_back(std::move(launch.addresses));

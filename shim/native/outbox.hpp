@@ -1,7 +1,7 @@
 // Sends a tenant's messages in order, from any thread, and never waits.
 //
 // A lone launch goes at once. One that follows closely on another finds the stream busy, so it is
-// held and goes with its neighbours: before any other message, or after HOLD at the latest.
+// held and goes with its neighbours: before any other message, or within a millisecond.
 #pragma once
 
 #include <chrono>
@@ -52,6 +52,7 @@ class Outbox {
   std::mutex mutex_;
   Launches held_;
   Clock::time_point latest_launch_;
+  Clock::time_point burst_start_;
   UniqueFd timer_;
   std::thread flusher_;
   bool is_closing_ = false;

@@ -122,6 +122,8 @@ class Server:
             if isinstance(effect, Tell):
                 notices[effect.tenant].append(effect.notice)
             elif isinstance(effect, RunBatch):
+                # Whoever has just finished hears so before the next engine takes a core.
+                self._tell(notices)
                 self._engines.apply(effect)
             elif isinstance(effect, StartEngine):
                 self._engines.start(
@@ -148,8 +150,11 @@ class Server:
                 sessions.evict(effect.tenant, effect.reason)
             else:
                 self._engines.apply(effect)
-        for tenant, messages in notices.items():
-            sessions.tell(tenant, messages)
+        self._tell(notices)
+
+    def _tell(self, notices: dict[TenantId, list[Notice]]) -> None:
+        while notices:
+            self._sessions.tell(*notices.popitem())
 
     def _idle_deadline(self) -> int | None:
         if self._idle_exit_ns is None or self._listener.is_needed:

@@ -25,6 +25,9 @@ def power(x: Array, y: Array, out: Array) -> None:
     if x.dtype.kind == "i":
         # NumPy refuses a negative exponent. The result is a fraction, and so 0, unless x is ±1.
         out[...] = np.where(y < 0, (abs(x) == 1) * x ** (y & 1), x ** np.maximum(y, 0))
+    elif not y.ndim and y == 3:
+        # GELU cubes, and NumPy's power is a hundred times slower.
+        np.multiply(x * x, x, out)
     elif np.any(y == 0.5):
         # NumPy may take a square root, which differs from a power at minus infinity.
         np.power(np.where(np.isneginf(x) & (y == 0.5), -x, x), y, out)
