@@ -19,6 +19,7 @@ from npumux_protocol.messages import AttributeSpec, Compile, Form, KernelSpec, T
 from npumux_protocol.operators import ACLNN, ACLOP
 from npumux_protocol.wire import CODEC, MalformedError, frame
 from npumuxd.runtime.calls.dispatch import _HANDLERS
+from rig.core import together
 from rig.fuzzing import SCALE, Fuzzer, allow_time
 from rig.processes import eventually
 from rig.pyacl import floats, launch, ok, start, sync
@@ -165,6 +166,7 @@ def _command(fuzzer, context, launch_):
     elif kind == "launch":
         scalars = fuzzer.choice([b"", fuzzer.damage(msgpack.packb([1, 2.0]))[:64]])
         request = launch_._replace(scalars=scalars)
+        request = fuzzer.choice([request, together([request] * 3)])
     else:
         request = _compile(fuzzer, ticket, launch_.kernel)
     packed = CODEC.encode(request)

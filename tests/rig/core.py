@@ -197,3 +197,8 @@ def floats(*dims):
 
 def fill(stream, address=0, scalars=b""):
     return m.Launch(stream, m.Builtin.FILL.value, struct.pack("Q", address), scalars)
+
+
+def together(launches):
+    streams, *columns, origins = zip(*launches, strict=True)
+    return m.Launches(streams[0], *columns, origins[0])

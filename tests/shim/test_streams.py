@@ -1,10 +1,12 @@
+import ctypes
+import struct
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import acl
 from rig.processes import eventually
-from rig.pyacl import add_up, delay, fails, gate, launch, ok, start, sync
+from rig.pyacl import D2H, add_up, delay, fails, floats, gate, launch, ok, start, sync
 
 pytestmark = pytest.mark.tenant
 
@@ -76,3 +78,12 @@ def test_a_delay_holds_the_device_without_using_a_cpu(daemon):
     (row,) = daemon.tenants().values()
     assert row.device_seconds >= 0.2
     assert sum(engine.num_ctx_switches()) - sum(before) <= 2
+
+
+def test_a_burst_runs_whole_though_no_call_follows_it():
+    stream, count = start(), 1000
+    words = ok(acl.rt.malloc_host(4 * count))
+    source = floats(7)
+    for index in range(count):
+        ok(acl.rt.memcpy_async(words + 4 * index, 4, source.address, 4, D2H, stream))
+    eventually(lambda: ctypes.string_at(words, 4 * count) == struct.pack("f", 7) * count)

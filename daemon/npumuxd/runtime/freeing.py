@@ -23,11 +23,13 @@ def free_block(tenant: Tenant, block: Block) -> None:
     A command in flight is replaced like the rest. If the engine has begun it, it is reported as
     finished and its replacement goes unseen. If not, it comes back and fails.
     """
+    amended = []
     for stream in tenant.streams.values():
         if stream.queue and (failures := _failures(stream.queue, block)):
             commands = [failures.get(index, each) for index, each in enumerate(stream.queue)]
             stream.queue.clear()
             stream.queue.extend(commands)
+            amended.append(stream)
             if stream.flight is not None and min(failures) < stream.flight.size:
                 block.holds += 1
                 stream.flight.listeners.append(partial(tenant.holding.release, block))
@@ -37,6 +39,7 @@ def free_block(tenant: Tenant, block: Block) -> None:
             for index, failure in _failures(replay.commands, block).items():
                 replay.commands[index] = failure
     tenant.holding.free(block)
+    tenant.machine.scheduler.amended(amended)
 
 
 def discard(tenant: Tenant, request: Discard) -> None:

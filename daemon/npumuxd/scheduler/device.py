@@ -27,7 +27,7 @@ class Level(IntEnum):
 DRAIN_WINDOW = 8
 """The commands that count as in flight at level 1, where nothing can call them back."""
 
-BATCH_COMMANDS = 256
+BATCH_COMMANDS = 512
 BATCH_DELAY_NS = 10_000_000
 """Delays join a batch until it is this long, so that a queue's depth is never far out of date."""
 

@@ -98,6 +98,10 @@ class Scheduler:
         if len(stream.queue) == len(commands):
             self._settle(stream)
 
+    def amended(self, streams: Iterable[Stream]) -> None:
+        """Some of their commands were replaced, so the next may no longer need the device."""
+        self._settle(*streams)
+
     def end_of(self, stream: Stream) -> Point:
         """The point at which the stream has done all that it now holds."""
         if not stream.queue:

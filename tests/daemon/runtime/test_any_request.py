@@ -20,7 +20,7 @@ from npumux_protocol.wire import CODEC
 from npumuxd.compiler.operator import SIGNATURES
 from npumuxd.runtime.calls.dispatch import parameter_types
 from npumuxd.runtime.tenant import Tenant
-from rig.core import NUMBERS, Core, fill, floats
+from rig.core import NUMBERS, Core, fill, floats, together
 
 SEEDS = int(os.environ.get("NPUMUX_FUZZ_SEEDS", "4"))
 REQUESTS = 5000
@@ -210,7 +210,8 @@ class Fuzzer:
         ticket = next(self.peer.tickets)
         target = number(random.choice([*OPENED_BY.values()]))
         requests = {
-            self.launch(): 12,
+            self.launch(): 9,
+            together([self.launch() for _ in range(random.randint(1, 3))]): 3,
             m.RecordEvent(number("stream"), number("event")): 5,
             m.WaitEvent(number("stream"), number("event")): 5,
             m.Follow(ticket, target): 3,

@@ -146,3 +146,11 @@ def test_a_tenant_that_leaves_takes_its_engines_and_memory(core):
 def test_what_no_shim_sends_costs_the_tenant_its_place(core, requests):
     assert e.Evict in map(type, core.send(*requests(core)))
     assert not any(isinstance(row, m.TenantStatus) for row in core.runtime.status())
+
+
+def test_a_free_fails_a_command_that_waits_for_the_device_and_sends_no_batch(core):
+    block, other = core.call("aclrtMalloc", 8, 0), core.call("aclrtCreateStream")
+    core.send(core.fill()._replace(stream=other), core.fill(block), m.Follow(7, core.stream))
+    told = [each.notice for each in core.send(core.request("aclrtFree", block))]
+    assert [each.code for each in told if isinstance(each, m.EventRecord)] == [507015]
+    assert core.step(EngineReported(1, 1)) == []
