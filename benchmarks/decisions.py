@@ -4,8 +4,8 @@ import time
 from functools import partial
 
 from npumuxd.scheduler.device import Level
-from npumuxd.scheduler.policies import Priority
 from npumuxd.scheduler.policies.fair_queue import SLICE_NS
+from npumuxd.scheduler.policies.priority import Priority
 from npumuxd.scheduler.scheduler import Scheduler
 from npumuxd.scheduler.stream import Account, Delay, Hints, Stream
 
@@ -20,7 +20,7 @@ def measure() -> list[Row]:
 
 
 def _seconds_a_turn(tenants: int) -> float:
-    """They are equals, and each command takes a whole turn, so the device changes hands each time."""
+    """They are equals, and each command takes a whole turn, after which the device moves on."""
     scheduler = Scheduler(1, Priority, Level.MIDWAY, [])
     for number in range(tenants):
         stream = Stream(Account(number, Hints()), 0, 0)

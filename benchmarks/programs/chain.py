@@ -64,10 +64,11 @@ class Chain(ABC):
 
 
 class HostChain(Chain):
-    _multiply = staticmethod(np.matmul)
-
     def _place(self, matrix: Matrix) -> Matrix:
         return matrix.copy()
+
+    def _multiply(self, left: Matrix, right: Matrix, target: Matrix) -> None:
+        np.matmul(left, right, target)
 
     def _wait(self) -> None:
         pass

@@ -85,7 +85,12 @@ def host_products(size: int) -> list[float]:
 
 def flood() -> list[float]:
     launch = tiny_operator()
-    ends = until_told(lambda: [check(launch()) for _ in range(1000)])
+
+    def step() -> None:
+        for _ in range(1000):
+            check(launch())
+
+    ends = until_told(step)
     check(acl.rt.synchronize_stream(0))
     return ends
 

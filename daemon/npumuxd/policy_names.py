@@ -14,11 +14,10 @@ GROUP = "npumux.policies"
 def find_policy(name: str, floor: float | None = None) -> Callable[[], Policy]:
     """Raises `ValueError` with the cause."""
     name = name.strip().lower()
+    found = POLICIES.get(name) or _installed(name)
     if floor and name != Floored.name:
         raise ValueError(f"only {Floored.name} has a floor, and {name!r:.80} has none")
-    if floor:
-        return partial(Floored, floor)
-    return POLICIES.get(name) or _installed(name)
+    return partial(Floored, floor) if floor else found
 
 
 def _installed(name: str) -> Callable[[], Policy]:

@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 
-class Block(nn.Module):
+class Block(nn.Module):  # type: ignore[misc]
     def __init__(self, before: int, after: int) -> None:
         super().__init__()
         stride = after // before

@@ -32,7 +32,7 @@ class Codec(Generic[M]):
 
     def __init__(self, kinds: Sequence[type[M]]) -> None:
         self._numbers = {kind: number for number, kind in enumerate(kinds)}
-        by_number = dict(enumerate(kinds))
+        by_number: dict[int, Any] = dict(enumerate(kinds))
         self._reader_of = cache(lambda number: _record_reader(by_number[number]))
         self._pack: Callable[[object], bytes] = msgpack.Packer().pack
 
@@ -97,7 +97,7 @@ def decode_part(kind: type[M], packed: bytes) -> M:
     _check_whole(packed)
     try:
         fields = msgpack.unpackb(packed, use_list=False, unicode_errors="replace")
-        return cast(M, _record_reader(kind)(fields))
+        return cast(M, _record_reader(cast(Any, kind))(fields))
     except (ValueError, TypeError) as error:
         raise MalformedError(repr(error)) from None
 

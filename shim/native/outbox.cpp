@@ -41,6 +41,8 @@ bool Outbox::send(Launch launch) {
   if (held_.kernels.empty()) {
     held_.stream = launch.stream;
     held_.origin = launch.origin;
+  }
+  if (!is_timer_set_) {
     set_timer(std::clamp((now - burst_start_) / HOLDS_A_BURST, HOLD, LONGEST_HOLD));
   }
   held_.kernels.push_back(launch.kernel);
@@ -93,6 +95,7 @@ bool Outbox::start_timer() {
 
 // Zero stops it.
 void Outbox::set_timer(std::chrono::nanoseconds delay) {
+  is_timer_set_ = delay.count() != 0;
   const itimerspec once{{}, {0, delay.count()}};
   timerfd_settime(timer_.get(), 0, &once, nullptr);
 }
@@ -102,6 +105,7 @@ void Outbox::flush_when_due() {
   while (TEMP_FAILURE_RETRY(read(timer_.get(), &expirations, sizeof expirations)) > 0) {
     const std::lock_guard lock(mutex_);
     if (is_closing_) return;
+    is_timer_set_ = false;
     try {
       flush();
     } catch (const std::bad_alloc&) {

@@ -55,6 +55,7 @@ class Outbox {
   Clock::time_point burst_start_;
   UniqueFd timer_;
   std::thread flusher_;
+  bool is_timer_set_ = false;
   bool is_closing_ = false;
 };
 
