@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The processes that `make test` runs in. With 0 it runs in pytest's own.
+WORKERS ?= 2
 
 # What the toolkit folder is built from. Other Python changes need no rebuild.
 BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find protocol shim systemd -type f -not -name '*.pyc')
@@ -15,7 +17,7 @@ demo: .venv/built
 	$(BIN)/npumux demo
 
 test: .venv/built .venv/extra-test
-	$(BIN)/python -B -m pytest
+	$(BIN)/python -B -m pytest -n $(WORKERS)
 
 test-all: test .venv/extra-test-torch
 	$(BIN)/python -B -m pytest tests/with_torch
