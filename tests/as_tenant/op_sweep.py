@@ -87,8 +87,9 @@ def outcome(entry, sample, device, backward):
 
 
 def judge_sample(entry, sample, dtype, backward):
-    with Draws() as draws:
-        expected = outcome(entry, sample, "cpu", backward)
+    with Draws() as draws:  # Some gradients get lost under a dispatch mode.
+        outcome(entry, sample, "cpu", backward=False)
+    expected = outcome(entry, sample, "cpu", backward)
     try:
         actual = outcome(entry, sample, "npu", backward)
     except Exception as error:
