@@ -9,6 +9,7 @@ from typing import NamedTuple
 from npumux_protocol.c_api.declarations import Function
 from npumux_protocol.c_api.functions import FUNCTIONS
 from npumux_protocol.limits import DEVICE_ADDRESS_BASE
+from npumux_protocol.names import snake_case
 
 from . import BANNER
 from .entries import POINTER_TYPES
@@ -147,5 +148,5 @@ def _type(c_type: str) -> _Type:
 
 
 def _snake_case(name: str) -> str:
-    own = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+    own = snake_case(name)
     return "length" if own == "len" else own

@@ -1,9 +1,9 @@
 """The headers and libraries of the toolkit folder, and what each holds."""
 
-import re
 from collections import defaultdict
 from typing import NamedTuple
 
+from ..names import snake_case
 from ..operators import ACLNN
 from ..operators.aten import ATEN
 from ..operators.aten.notation import C_TYPES, AtenSignature
@@ -82,7 +82,7 @@ def _operator_headers() -> list[Header]:
     by_stem = defaultdict[str, list[Function]](list)
     signatures: list[Signature | AtenSignature] = [*ACLNN, *ATEN.values()]
     for signature in signatures:
-        stem = signature.header or re.sub(r"(?<=[a-z])(?=[A-Z])", "_", signature.name).lower()
+        stem = signature.header or snake_case(signature.name)
         by_stem[stem].extend(aclnn_functions(signature))
     return [
         Header(f"aclnnop/aclnn_{stem}.h", ("aclnn/aclnn_base.h",), (), tuple(each), ("opapi",))

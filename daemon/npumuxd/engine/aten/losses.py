@@ -32,9 +32,9 @@ def ctc_loss(*arguments: Any) -> tuple[Tensor, None]:
 FUNCTIONS: Functions = {
     **named(
         """
-        L1Loss MseLoss MseLossBackward SoftMarginLoss SoftMarginLossBackward SmoothL1Loss
-        SmoothL1LossBackward BinaryCrossEntropy BinaryCrossEntropyBackward
-        BinaryCrossEntropyWithLogits
+        L1Loss=l1_loss MseLoss MseLossBackward SoftMarginLoss SoftMarginLossBackward
+        SmoothL1Loss=smooth_l1_loss SmoothL1LossBackward=smooth_l1_loss_backward BinaryCrossEntropy
+        BinaryCrossEntropyBackward BinaryCrossEntropyWithLogits
         """,
         aten,
     ),

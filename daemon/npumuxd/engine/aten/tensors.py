@@ -1,10 +1,11 @@
 """What the families have in common."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
 import torch
+
+from npumux_protocol.names import snake_case
 
 Tensor = Any
 Functions = dict[str, Callable[..., Any]]
@@ -15,10 +16,7 @@ aten = torch.ops.aten
 def named(table: str, home: Any = torch) -> Functions:
     """`Name` is the function of that name in snake case, and `Name=other` is another."""
     pairs = (item.partition("=")[::2] for item in table.split())
-    return {
-        name: getattr(home, function or re.sub(r"\B(?=[A-Z])", "_", name).lower())
-        for name, function in pairs
-    }
+    return {name: getattr(home, function or snake_case(name)) for name, function in pairs}
 
 
 def gradients(forward: Callable[..., Tensor], slope: Tensor, *inputs: Tensor) -> tuple[Tensor, ...]:

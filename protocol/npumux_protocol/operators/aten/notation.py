@@ -16,6 +16,8 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
+from ...names import snake_case
+
 C_TYPES = {
     "tensor": "const aclTensor*",
     "tensors": "const aclTensorList*",
@@ -73,12 +75,12 @@ def read(table: str) -> Iterator[AtenSignature]:
         parameters = tuple(map(_parameter, rest.split()))
         for item in names.split():
             name, _, header = item.replace("*", "").partition("@")
-            words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name.removeprefix("Inplace"))
-            yield AtenSignature(name, header or words.lower(), parameters)
+            header = header or snake_case(name.removeprefix("Inplace"))
+            yield AtenSignature(name, header, parameters)
             if "*" in item:
                 first, *others = (each for each in parameters if not each.is_output)
                 in_place = first._replace(role=Role.UPDATED), *others
-                yield AtenSignature(f"Inplace{name}", header or words.lower(), in_place)
+                yield AtenSignature(f"Inplace{name}", header, in_place)
 
 
 def _parameter(text: str) -> Parameter:
