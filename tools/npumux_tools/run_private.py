@@ -11,6 +11,7 @@ from npumux_protocol import locations
 from npumuxd.linux import die_with_parent
 
 from .daemons import private_daemon
+from .interrupts import unwind_on_sigterm
 from .run import become
 
 _FORWARDED = {
@@ -35,7 +36,8 @@ def _run_with_own_daemon(command: Sequence[str], environment: dict[str, str]) ->
     awaited = {*_FORWARDED, signal.SIGCHLD}
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     # Until there is a program to pass it to, a signal must still clean up the daemon.
-    former = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    former = signal.getsignal(signal.SIGTERM)
+    unwind_on_sigterm()
     with private_daemon() as directory:
         environment[locations.DIRECTORY_VARIABLE] = str(directory)
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
