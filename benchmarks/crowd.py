@@ -5,15 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import click
-
 from npumux_tools.tenancy import Daemon
 from npumux_tools.workloads.live import sizes_for
 
 from .footprint import await_tenants, daemon_process, family, pss_mebibytes
 from .rows import Row, interleaved, percentile_row, value_row
 from .sharing import COMMAND_SECONDS, requests
-from .stage import staged
+from .stage import line_from, staged
 
 TENANTS = 200
 
@@ -45,7 +43,7 @@ def _crowd(directory: Path, program: Path) -> Iterator[float]:
     with Daemon(directory) as daemon:
         before, began = len(daemon.tenants()), time.monotonic()
         tenants = [daemon.start(program, stderr=None) for _ in range(TENANTS)]
-        if not all(each.stdout and each.stdout.readline() for each in tenants):
-            raise click.ClickException("a tenant of the crowd failed, as it says above")
+        for each in tenants:
+            line_from(each)
         yield time.monotonic() - began
     await_tenants(directory, before)

@@ -1,18 +1,15 @@
 """Real models with their real weights, on ONNX Runtime and through torch_npu."""
 
 import os
-import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-
-import click
 
 from npumux_protocol.messages import Order
 from npumux_tools.client import Client
 
 from .rows import Row, duration, interleaved, percentile_row, ratio_row
-from .stage import EXAMPLES, Stage, staged
+from .stage import EXAMPLES, Stage, line_from, staged
 from .workloads import latency_row, rounds_of
 
 REQUESTS = 4
@@ -49,12 +46,12 @@ def pytorch() -> list[Row]:
 def service() -> list[Row]:
     with staged() as stage:
         server = stage.python(EXAMPLES / "pytorch" / "serve.py", priority=9)
-        _line(stage.python(EXAMPLES / "pytorch" / "train.py", "1000000", name="training"))
+        line_from(stage.python(EXAMPLES / "pytorch" / "train.py", "1000000", name="training"))
 
         def request() -> float:
             time.sleep(0.05)
             print("The capital of France", file=server.stdin, flush=True)
-            return float(_line(server).split()[0]) / 1000
+            return float(line_from(server).split()[0]) / 1000
 
         def beside() -> list[float]:
             return [request() for _ in range(REQUESTS)]
@@ -66,12 +63,6 @@ def service() -> list[Row]:
         request()
         results = interleaved(beside, alone, alone)
     return [percentile_row("`generate` beside a training job", 50, "≤ 1.15", *results)]
-
-
-def _line(process: subprocess.Popen[str]) -> str:
-    if not process.stdout or not (line := process.stdout.readline()):
-        raise click.ClickException(f"{process.args!r} failed, as it says above")
-    return str(line)
 
 
 @contextmanager

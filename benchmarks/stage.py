@@ -19,6 +19,12 @@ from npumux_tools.workloads.live import ONE_THREAD
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
+def line_from(process: subprocess.Popen[str]) -> str:
+    if not process.stdout or not (line := process.stdout.readline()):
+        raise click.ClickException(f"{process.args!r} failed, as it says above")
+    return str(line)
+
+
 class Program:
     """A module of `programs`, whose functions are called from here."""
 
@@ -42,9 +48,7 @@ class Program:
         ends += self.ask()
 
     def hear(self) -> Any:
-        if not self.process.stdout or not (line := self.process.stdout.readline()):
-            raise click.ClickException(f"{self.process.args!r} failed, as it says above")
-        return json.loads(line)
+        return json.loads(line_from(self.process))
 
 
 class Stage(Daemon):

@@ -7,7 +7,7 @@ import numpy as np
 
 import acl
 
-from .chain import Chain, DeviceChain, HostChain
+from .chain import warm_chain
 from .device import TO_DEVICE, TO_HOST, check, tiny_operator, value
 from .serving import median_seconds, seconds_of, serve
 
@@ -35,13 +35,8 @@ def sustained(count: int) -> float:
     return seconds_of(launch_all) / count
 
 
-@cache
-def _chain(size: int, is_on_host: bool) -> Chain:
-    return (HostChain if is_on_host else DeviceChain)(size)
-
-
 def chain(size: int, length: int, is_on_host: bool) -> float:
-    products = _chain(size, is_on_host)
+    products = warm_chain(size, is_on_host)
     seconds = seconds_of(partial(products.finish, length))
     products.verify_and_restart()
     return seconds / length

@@ -1,6 +1,7 @@
 """A chain of matrix products, in NumPy or as any pyACL program would write it."""
 
 from abc import ABC, abstractmethod
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -102,3 +103,11 @@ class DeviceChain(Chain):
         result, source = np.empty_like(self._start), acl.get_data_buffer_addr(placed)
         check(acl.rt.memcpy(result.ctypes.data, result.nbytes, source, result.nbytes, TO_HOST))
         return result
+
+
+@cache
+def warm_chain(size: int, is_on_host: bool = False) -> Chain:
+    chain = (HostChain if is_on_host else DeviceChain)(size)
+    chain.finish(1)
+    chain.verify_and_restart()
+    return chain

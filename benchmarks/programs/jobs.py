@@ -2,11 +2,11 @@
 
 import time
 from collections import deque
-from functools import cache, partial
+from functools import partial
 
 import acl
 
-from .chain import Chain, DeviceChain, HostChain
+from .chain import warm_chain
 from .device import check, tiny_operator, value
 from .serving import seconds_of, serve, until_told
 
@@ -14,17 +14,9 @@ COMMANDS_PER_REQUEST = 10
 GIBIBYTE = 1 << 30
 
 
-@cache
-def _chain(size: int, is_on_host: bool = False) -> Chain:
-    chain = (HostChain if is_on_host else DeviceChain)(size)
-    chain.finish(1)
-    chain.verify_and_restart()
-    return chain
-
-
 def requests(size: int, seconds: float, period: float, is_on_host: bool = False) -> list[float]:
     """One is due each period. Its latency counts from then, so it includes waiting for a core."""
-    chain, latencies = _chain(size, is_on_host), []
+    chain, latencies = warm_chain(size, is_on_host), []
     due = start = time.monotonic()
     while due < start + seconds:
         chain.finish(COMMANDS_PER_REQUEST)
@@ -49,7 +41,7 @@ def probes(seconds: float, period: float) -> list[float]:
 
 
 def products(size: int, queued: int) -> list[float]:
-    chain = _chain(size)
+    chain = warm_chain(size)
     events = deque(value(acl.rt.create_event()) for _ in range(queued))
 
     def step() -> None:
@@ -68,17 +60,17 @@ def products(size: int, queued: int) -> list[float]:
 
 def burst(size: int, count: int) -> None:
     """It returns while they run."""
-    _chain(size).extend(count)
+    warm_chain(size).extend(count)
 
 
 def drain(size: int) -> float:
-    seconds = seconds_of(_chain(size).finish)
-    _chain(size).verify_and_restart()
+    seconds = seconds_of(warm_chain(size).finish)
+    warm_chain(size).verify_and_restart()
     return seconds
 
 
 def host_products(size: int) -> list[float]:
-    ends = until_told((chain := _chain(size, True)).extend)
+    ends = until_told((chain := warm_chain(size, True)).extend)
     chain.verify_and_restart()
     return ends
 
