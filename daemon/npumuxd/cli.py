@@ -16,12 +16,12 @@ from npumux_protocol.limits import DEVICES_PER_DAEMON
 from npumux_protocol.settings import parse_floor
 from npumux_protocol.sizes import format_size, parse_size
 
-from . import linux
-from .logs import start_logging
-from .options import DEFAULT_DEVICES, MOST_THREADS, DeviceOptions, Options
+from .config.options import DEFAULT_DEVICES, MOST_THREADS, DeviceOptions, Options
 from .scheduler.policies import POLICIES
 from .server.directory import Directory, StartError
 from .server.server import Server
+from .system import linux
+from .system.logs import start_logging
 
 log = logging.getLogger(__name__)
 
@@ -124,7 +124,7 @@ class _BadOptionsError(click.ClickException):
 def _read_options(config: Path | None, flags: dict[str, Any]) -> Options:
     if config is None:
         return Options().with_flags(**flags)
-    from .config_file import read_config  # It is slow to import, and private daemons need none.
+    from .config.file import read_config  # It is slow to import, and private daemons need none.
 
     return read_config(config).with_flags(**flags)
 

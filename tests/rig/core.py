@@ -10,9 +10,9 @@ from npumux_protocol.c_api.functions import CALLS
 from npumux_protocol.settings import Settings
 from npumux_protocol.wire import CODEC
 from npumuxd import effects as e
-from npumuxd.compile_process import _answer
 from npumuxd.compiler.jobs import JOBS, OUTCOMES
 from npumuxd.engine import orders
+from npumuxd.engine.compile_process import _answer
 from npumuxd.runtime.machine import Config, DeviceConfig
 from npumuxd.runtime.rules import Identity, Rule, Rules
 from npumuxd.runtime.runtime import (

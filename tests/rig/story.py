@@ -7,7 +7,7 @@ from math import inf
 
 from npumuxd import effects
 from npumuxd.compiler.kernel import Kernel, Recipe
-from npumuxd.policy_names import find_policy
+from npumuxd.plugins.policies import find_policy
 from npumuxd.scheduler.device import Level
 from npumuxd.scheduler.policies import Deadline, Priority
 from npumuxd.scheduler.scheduler import Scheduler

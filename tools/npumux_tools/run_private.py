@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from npumux_protocol import locations
-from npumuxd.linux import die_with_parent
+from npumuxd.system.linux import die_with_parent
 
 from .daemons import private_daemon
 from .interrupts import unwind_on_sigterm

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from npumux_protocol import locations, settings
 from npumux_protocol.messages import DeviceStatus, TenantStatus
-from npumuxd.linux import die_with_parent
+from npumuxd.system.linux import die_with_parent
 
 from .client import Client
 from .toolkit import shim_variables

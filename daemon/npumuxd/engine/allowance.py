@@ -10,7 +10,7 @@ from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from npumux_protocol.sizes import format_size
 
-from .. import linux
+from ..system import linux
 from . import libraries
 from .settings import THREAD_VARIABLES
 

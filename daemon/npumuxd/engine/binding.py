@@ -8,7 +8,7 @@ import msgpack
 import numpy as np
 
 from ..compiler.kernel import EXTRAS, Layout, Program, Recipe
-from ..installed import installed_operator
+from ..plugins.operators import installed_operator
 from . import libraries
 from .address_space import AddressSpace, Array
 from .operators import FUNCTIONS, SAFE_IN_PLACE

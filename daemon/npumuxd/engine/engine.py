@@ -12,7 +12,7 @@ import numpy as np
 from npumux_protocol.limits import CACHED_KERNELS
 
 from ..compiler.kernel import PROGRAMS, Program
-from ..packets import PACKET_BYTES, Joiner
+from ..system.packets import PACKET_BYTES, Joiner
 from .address_space import AddressSpace
 from .allowance import Allowance
 from .binding import Bound, bind, bind_program

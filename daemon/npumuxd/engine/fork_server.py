@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NoReturn
 
-from .. import linux
+from ..system import linux
 from .orders import CODEC, PAGE_BYTES, READY, REFUSAL, Forked
 
 TEMPORARY_BYTES = 64 << 20

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from npumux_protocol.codes import Code
 from npumux_protocol.messages import Refused
 
-from .. import packets
 from ..compiler.jobs import JOBS, OUTCOMES, Job
 from ..engine.settings import EngineSettings
 from ..runtime.runtime import Compiled
+from ..system import packets
 from .children import start_child
 from .link import Link
 from .poller import Poller
@@ -44,7 +44,9 @@ class Compiler:
             process.wait()
 
     def _start(self) -> tuple[subprocess.Popen[bytes], Link]:
-        process, connection = start_child("npumuxd.compile_process", int(self._settings.is_shared))
+        process, connection = start_child(
+            "npumuxd.engine.compile_process", int(self._settings.is_shared)
+        )
         self._joiner = packets.Joiner()
         self._running = process, Link(self._poller, connection, self._received, self._died)
         return self._running

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from npumux_protocol.limits import MESSAGE_BYTES
 
-from .. import packets
+from ..system import packets
 from .poller import Poller
 
 _FD_SPACE = socket.CMSG_SPACE(4)

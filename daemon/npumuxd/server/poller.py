@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import partial
 from time import monotonic_ns
 
-from .. import linux
 from ..scheduler.alarms import Alarms
+from ..system import linux
 
 Handler = Callable[[], None]
 

@@ -17,7 +17,7 @@ from npumux_protocol.messages import (
 from npumux_protocol.settings import VISIBLE_DEVICES, decode_environment, read_settings
 from npumux_protocol.wire import MalformedError
 
-from ..policy_names import find_policy
+from ..plugins.policies import find_policy
 from ..runtime.runtime import Runtime
 from .control import Client
 from .sessions import Sessions

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from npumux_protocol.codes import AclError, Code
 
-from .. import linux
+from ..system import linux
 
 log = logging.getLogger(__name__)
 

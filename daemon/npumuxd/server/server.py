@@ -14,6 +14,7 @@ from npumux_protocol.codes import Code
 from npumux_protocol.limits import STREAM_CREDITS
 from npumux_protocol.messages import Notice, Refused
 
+from ..config.options import Options
 from ..effects import (
     AddSegment,
     DropSegment,
@@ -29,7 +30,6 @@ from ..effects import (
     Tell,
     TenantId,
 )
-from ..options import Options
 from ..runtime.runtime import Input, Runtime, TenantAttached, TenantLeft, WordRead
 from .compiler import Compiler
 from .control import Listener

@@ -11,7 +11,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
-from npumuxd.policy_names import find_policy
+from npumuxd.plugins.policies import find_policy
 from npumuxd.scheduler.device import Level
 from npumuxd.scheduler.policies import POLICIES
 from rig.story import MS, Story

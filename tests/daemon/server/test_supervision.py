@@ -10,7 +10,7 @@ import pytest
 
 import acl
 from npumux_protocol.wire import CODEC
-from npumuxd.logs import LINES_PER_WINDOW, WINDOW_SECONDS, RateLimit
+from npumuxd.system.logs import LINES_PER_WINDOW, WINDOW_SECONDS, RateLimit
 from rig.processes import NPUMUXD, PATIENCE_SECONDS, eventually
 from rig.pyacl import HOUR_US, add_up, delay, fails, start
 

@@ -8,7 +8,7 @@ import onnx
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 
 from npumux_protocol.models import VARIES, Dims
-from npumuxd.toml_files import read_text
+from npumuxd.config.toml import read_text
 
 from .editing import Editor
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from npumux_protocol.durations import DAY_NS, parse_duration
-from npumuxd.toml_files import read_text, read_toml
+from npumuxd.config.toml import read_text, read_toml
 
 from ..text import printable
 from .spec import Arrivals, Workload

@@ -7,7 +7,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from npumuxd.policy_names import find_policy
+from npumuxd.plugins.policies import find_policy
 
 from ..text import printable
 from . import results

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from heapq import heappop, heappush
 
 from npumux_protocol.limits import TRACE_SPANS
-from npumuxd.policy_names import find_policy
+from npumuxd.plugins.policies import find_policy
 from npumuxd.scheduler.device import Level
 from npumuxd.scheduler.scheduler import Scheduler
 from npumuxd.scheduler.stream import Account, Delay, Hints, Stream, Wait

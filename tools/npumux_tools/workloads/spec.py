@@ -9,8 +9,8 @@ from pydantic import BeforeValidator, Field, model_validator
 from npumux_protocol import settings
 from npumux_protocol.durations import parse_duration
 from npumux_protocol.limits import DEVICES_PER_DAEMON
-from npumuxd.policy_names import find_policy
-from npumuxd.toml_files import Duration, Priority, Size, Table, typed
+from npumuxd.config.toml import Duration, Priority, Size, Table, typed
+from npumuxd.plugins.policies import find_policy
 
 MOST_TENANTS = 10_000
 MOST_COMMANDS_A_REQUEST = 4000

@@ -15,10 +15,10 @@ from npumux_protocol.chip import CHIPS, DEFAULT_CHIP
 from npumux_protocol.durations import parse_duration
 from npumux_protocol.limits import DEVICES_PER_DAEMON
 
+from ..plugins.policies import find_policy
+from ..runtime.rules import Rule, Rules
 from .options import DEFAULT_DEVICES, MOST_THREADS, DeviceOptions, Limits, Options
-from .policy_names import find_policy
-from .runtime.rules import Rule, Rules
-from .toml_files import Duration, Priority, Size, Table, read_toml, typed
+from .toml import Duration, Priority, Size, Table, read_toml, typed
 
 CONFIG_BYTES = 4 << 20
 MOST_TENANTS = 16_384

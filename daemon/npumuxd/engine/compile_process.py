@@ -1,6 +1,6 @@
 """Compiles what could hold up the daemon's loop: outlines, and operators from other packages.
 
-Run as `python -m npumuxd.compile_process SOCKET_FD DAEMON_PID IS_SHARED`.
+Run as `python -m npumuxd.engine.compile_process SOCKET_FD DAEMON_PID IS_SHARED`.
 """
 
 import socket
@@ -10,13 +10,13 @@ from difflib import get_close_matches
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.messages import KernelSpec, Refused
 
-from . import linux, packets
-from .compiler.fusion import compile_fusion
-from .compiler.installed import compile_installed
-from .compiler.jobs import JOBS, OUTCOMES, Fuse, Job
-from .compiler.kernel import Blueprint
-from .compiler.operator import SIGNATURES
-from .installed import installed_names, installed_operator
+from ..compiler.fusion import compile_fusion
+from ..compiler.installed import compile_installed
+from ..compiler.jobs import JOBS, OUTCOMES, Fuse, Job
+from ..compiler.kernel import Blueprint
+from ..compiler.operator import SIGNATURES
+from ..plugins.operators import installed_names, installed_operator
+from ..system import linux, packets
 
 
 def main() -> None:

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from math import ceil
 from typing import TypeVar
 
-from .scheduler.policies.policy import Policy, Turn
-from .scheduler.policies.priority import Priority
-from .scheduler.stream import Nanoseconds, Stream
+from ..scheduler.policies.policy import Policy, Turn
+from ..scheduler.policies.priority import Priority
+from ..scheduler.stream import Nanoseconds, Stream
 
 T = TypeVar("T")
 

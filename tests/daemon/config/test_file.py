@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 import acl
-from npumuxd.config_file import read_config
-from npumuxd.options import DeviceOptions, Limits
+from npumuxd.config.file import read_config
+from npumuxd.config.options import DeviceOptions, Limits
 from npumuxd.runtime.rules import UNRESTRICTED, Identity, Rule
 from rig.processes import NPUMUXD
 from rig.pyacl import ok, start
 
-EXAMPLE = Path(__file__).parents[2] / "systemd" / "npumuxd.toml"
+EXAMPLE = Path(__file__).parents[3] / "systemd" / "npumuxd.toml"
 GIB, MS = 1 << 30, 1_000_000
 
 VERSION_1 = """

@@ -6,12 +6,12 @@ from typing import Any, Self
 
 from npumux_protocol.chip import DEFAULT_CHIP, Chip
 
-from . import host
-from .engine.settings import EngineSettings, Placement
-from .policy_names import find_policy
-from .runtime.machine import Config, DeviceConfig
-from .runtime.rules import Rules
-from .scheduler.device import Level
+from ..engine.settings import EngineSettings, Placement
+from ..plugins.policies import find_policy
+from ..runtime.machine import Config, DeviceConfig
+from ..runtime.rules import Rules
+from ..scheduler.device import Level
+from . import host_memory
 
 DEFAULT_DEVICES = 2
 MOST_THREADS = 256
@@ -78,7 +78,7 @@ class Options:
                 raise ValueError(
                     f"a rule names device {max(rule.devices)}, but they go from 0 to {count - 1}"
                 )
-        share = min(self.chip.memory_bytes, host.device_share_bytes(count))
+        share = min(self.chip.memory_bytes, host_memory.device_share_bytes(count))
         devices = tuple(
             DeviceConfig(
                 each.memory or share, find_policy(each.policy, each.floor), Level(each.preempt)
@@ -87,7 +87,7 @@ class Options:
         )
         return Config(
             devices,
-            pinned_bytes=self.limits.pinned or host.memory_bytes() // 4,
+            pinned_bytes=self.limits.pinned or host_memory.memory_bytes() // 4,
             chip=self.chip,
             max_processes=self.limits.processes_per_device,
             max_tenants=self.limits.tenants,
@@ -97,7 +97,7 @@ class Options:
     def engine_settings(self) -> EngineSettings:
         return EngineSettings(
             tuple(Placement(each.threads, each.cpus) for each in self.devices),
-            scratch_bytes=self.limits.scratch or host.memory_bytes() // 4,
+            scratch_bytes=self.limits.scratch or host_memory.memory_bytes() // 4,
             is_shared=self.is_from_file,
         )
 

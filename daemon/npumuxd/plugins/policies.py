@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 
+from ..scheduler.policies import POLICIES
+from ..scheduler.policies.floor import Floored
+from ..scheduler.policies.policy import Policy
 from .guarded_policy import Guarded
-from .scheduler.policies import POLICIES
-from .scheduler.policies.floor import Floored
-from .scheduler.policies.policy import Policy
 
 GROUP = "npumux.policies"
 

@@ -1,0 +1,1 @@
+"""What the administrator chooses, by flags or in a file."""

@@ -1,0 +1,1 @@
+"""Finds the operators and scheduling policies that other installed packages add."""
