@@ -36,7 +36,7 @@ execute_process(
 include_directories(${generated}/toolkit/include)
 
 # The core holds all state, so that a process is one tenant whichever libraries it links.
-file(GLOB sources CONFIGURE_DEPENDS shim/native/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS shim/native/*.cpp)
 add_library(npumux SHARED ${sources} ${generated}/core/entries.cpp ${generated}/core/operators.cpp)
 # Optimising its hundreds of lists of calls would take long, and gain nothing.
 set_source_files_properties(${generated}/core/operators.cpp PROPERTIES

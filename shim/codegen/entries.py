@@ -69,8 +69,8 @@ def _entries() -> str:
         each for header in HEADERS if "opapi" not in header.libraries for each in header.functions
     ]
     return (
-        f'{OPENING}#include "api.hpp"\n#include "boundary.hpp"\n'
-        '#include "process.hpp"\n#include "registry.hpp"\n\nusing namespace npumux;\n\n'
+        f'{OPENING}#include "api.hpp"\n#include "base/boundary.hpp"\n'
+        '#include "tenant/process.hpp"\n#include "base/registry.hpp"\n\nusing namespace npumux;\n\n'
         f'extern "C" {{\n\n{"".join(entries)}}}\n{exports(everything)}'
     )
 

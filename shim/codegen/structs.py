@@ -34,7 +34,7 @@ def files() -> Iterator[tuple[str, str]]:
         (
             f"// {BANNER}\n#pragma once\n"
             "#include <optional>\n#include <variant>\n#include <vector>\n\n"
-            f'#include "wire.hpp"\n\nnamespace npumux {{\n\n{_constants()}'
+            f'#include "transport/wire.hpp"\n\nnamespace npumux {{\n\n{_constants()}'
             f"constexpr const char* SETTING_VARIABLES[] = {{{variables}}};\n\n"
             f"constexpr size_t element_size(int64_t dtype) {{\n  switch (dtype) {{\n{sizes}"
             "    default: return 0;\n  }\n}\n\n"

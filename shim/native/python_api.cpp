@@ -1,11 +1,11 @@
 // What the `npumux` package needs beyond ACL. It never uses or changes a thread's current context.
 #include <utility>
 
-#include "boundary.hpp"
-#include "execution.hpp"
-#include "launch.hpp"
-#include "process.hpp"
-#include "registry.hpp"
+#include "base/boundary.hpp"
+#include "base/registry.hpp"
+#include "models/execution.hpp"
+#include "tenant/launch.hpp"
+#include "tenant/process.hpp"
 
 namespace npumux {
 namespace {

@@ -1,0 +1,135 @@
+// Mapping new blocks. The daemon does the accounting.
+#include "memory/memory.hpp"
+
+#include "base/registry.hpp"
+#include "tenant/process.hpp"
+
+namespace npumux {
+namespace {
+
+template <class... Arguments>
+std::pair<int64_t, char*> allocate(Tenant& self, Function malloc, Function free,
+                                   const Arguments&... arguments) {
+  const auto address = self.call(malloc, arguments...).template first<int64_t>();
+  try {
+    return {address, self.map_block(address)};
+  } catch (const Error&) {
+    self.call(free, address);
+    throw;
+  }
+}
+
+void* allocate_on_device(Function malloc, size_t size, aclrtMemMallocPolicy policy) {
+  return as_pointer(allocate(*tenant(), malloc, Function::aclrtFree, size, policy).first);
+}
+
+// A module id only labels memory in the vendor's logs.
+void check_config(const aclrtMallocConfig* config) {
+  if (config == nullptr) return;
+  for (const auto& each : copy_array(config->attrs, config->numAttrs, "attrs")) {
+    if (each.attr != ACL_RT_MEM_ATTR_RSV && each.attr != ACL_RT_MEM_ATTR_MODULE_ID) {
+      fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "npumux does not support attribute ", each.attr);
+    }
+  }
+}
+
+std::optional<Region> locate(Tenant& self, const void* pointer) {
+  return self.look([&](Mirror& mirror) { return mirror.locate(pointer, 0, "the pointer"); });
+}
+
+}  // namespace
+
+PinnedBlock::PinnedBlock(Tenant& self, size_t size) : self_(self) {
+  std::tie(address_, data_) =
+      allocate(self, Function::aclrtMallocHost, Function::aclrtFreeHost, size);
+}
+
+PinnedBlock::~PinnedBlock() {
+  try {
+    if (address_ != 0) self_.call(Function::aclrtFreeHost, address_);
+  } catch (const std::exception&) {
+    // The daemon is gone, and the block with it.
+  }
+}
+
+DeviceBlock::DeviceBlock(Tenant& self, size_t size)
+    : owner_(self.weak_from_this()),
+      address_(as_number(
+          allocate_on_device(Function::aclrtMallocAlign32, size, ACL_MEM_MALLOC_HUGE_FIRST))),
+      region_(*locate(self, as_pointer(address_))) {}
+
+DeviceBlock::~DeviceBlock() { discard(owner_, {address_, {streams_.begin(), streams_.end()}}); }
+
+void discard(const std::weak_ptr<Tenant>& owner, const Discard& request) noexcept {
+  try {
+    if (const auto self = owner.lock(); self && !is_forked_child()) self->send(request);
+  } catch (const std::exception&) {
+  }
+}
+
+int64_t allocate_in_order(Tenant& self, size_t size, aclrtStream stream) {
+  const auto address = self.call(Function::malloc_in_order, size, stream).first<int64_t>();
+  try {
+    self.map_block(address);
+  } catch (const Error&) {
+    self.send(Discard{address, {as_number(stream)}});
+    throw;
+  }
+  return address;
+}
+
+void api::acldvppMalloc(void** devPtr, size_t size) {
+  api::aclrtMalloc(devPtr, size, ACL_MEM_MALLOC_HUGE_FIRST);
+}
+
+void api::acldvppFree(void* devPtr) { tenant()->call(Function::aclrtFree, devPtr); }
+
+void api::aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy policy) {
+  *devPtr = allocate_on_device(Function::aclrtMalloc, size, policy);
+}
+
+void api::aclrtMallocAlign32(void** devPtr, size_t size, aclrtMemMallocPolicy policy) {
+  *devPtr = allocate_on_device(Function::aclrtMallocAlign32, size, policy);
+}
+
+void api::aclrtMallocWithCfg(void** devPtr, size_t size, aclrtMemMallocPolicy policy,
+                             aclrtMallocConfig* cfg) {
+  check_config(cfg);
+  api::aclrtMallocAlign32(devPtr, size, policy);
+}
+
+void api::aclrtMallocHost(void** hostPtr, size_t size) {
+  const auto self = tenant();
+  PinnedBlock block(*self, size);
+  *hostPtr = block.data();
+  block.release();
+}
+
+void api::aclrtMallocHostWithCfg(void** ptr, uint64_t size, aclrtMallocConfig* cfg) {
+  check_config(cfg);
+  api::aclrtMallocHost(ptr, size);
+}
+
+void api::aclrtFreeHost(void* hostPtr) {
+  const auto self = tenant();
+  const auto region = locate(*self, hostPtr);
+  self->call(Function::aclrtFreeHost, region && region->data == hostPtr ? region->address : 0);
+}
+
+void api::aclrtFreeWithDevSync(void* devPtr) {
+  api::aclrtSynchronizeDevice();
+  tenant()->call(Function::aclrtFree, devPtr);
+}
+
+void api::aclrtFreeHostWithDevSync(void* hostPtr) {
+  api::aclrtSynchronizeDevice();
+  api::aclrtFreeHost(hostPtr);
+}
+
+void api::aclrtPointerGetAttributes(const void* ptr, aclrtPtrAttributes* attributes) {
+  const auto self = tenant();
+  const int64_t address = self->look([&](Mirror& mirror) { return mirror.translate(ptr, 1); });
+  self->call(Function::aclrtPointerGetAttributes, address).store(attributes);
+}
+
+}  // namespace npumux

@@ -1,0 +1,193 @@
+#include "operators/aclnn_objects.hpp"
+
+namespace npumux {
+namespace {
+
+template <class Stored>
+Stored load(const void* source) {
+  Stored value;
+  std::memcpy(&value, source, sizeof value);
+  return value;
+}
+
+decltype(Scalar::value) read_scalar(const void* value, aclDataType dtype) {
+  switch (dtype) {
+    case ACL_BOOL: return load<uint8_t>(value) != 0;
+    case ACL_UINT8: return int64_t{load<uint8_t>(value)};
+    case ACL_INT8: return int64_t{load<int8_t>(value)};
+    case ACL_UINT16: return int64_t{load<uint16_t>(value)};
+    case ACL_INT16: return int64_t{load<int16_t>(value)};
+    case ACL_UINT32: return int64_t{load<uint32_t>(value)};
+    case ACL_INT32: return int64_t{load<int32_t>(value)};
+    case ACL_UINT64: return load<uint64_t>(value);
+    case ACL_INT64: return load<int64_t>(value);
+    case ACL_FLOAT16: return double{api::aclFloat16ToFloat(load<aclFloat16>(value))};
+    case ACL_FLOAT: return double{load<float>(value)};
+    case ACL_DOUBLE: return load<double>(value);
+    case ACL_COMPLEX128: return load<std::array<double, 2>>(value);
+    case ACL_COMPLEX64: {
+      const auto parts = load<std::array<float, 2>>(value);
+      return std::array<double, 2>{parts[0], parts[1]};
+    }
+    case ACL_BF16: {
+      const uint32_t widened = uint32_t{load<uint16_t>(value)} << 16;
+      return double{load<float>(&widened)};
+    }
+    default: fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "npumux has no scalars of aclDataType ", dtype);
+  }
+}
+
+// The caller frees it with delete[].
+void hand_out(const std::vector<int64_t>& values, int64_t** items, uint64_t* count) {
+  *items = new int64_t[values.size()];
+  *count = values.size();
+  std::copy(values.begin(), values.end(), *items);
+}
+
+template <class Objects, class Handle>
+void destroy(const Handle* handle) {
+  if (handle != nullptr) Objects::remove(handle);
+}
+
+// A list owns its members. One that the program has destroyed already is passed over.
+template <class Lists, class Members, class Handle>
+void destroy_list(const Handle* list) {
+  if (list == nullptr) return;
+  const auto removed = Lists::remove(list);
+  for (const auto* member : removed->items) Members::discard(member);
+}
+
+Tensor view(const int64_t* dims, uint64_t rank, aclDataType dtype, const int64_t* strides,
+            int64_t offset, aclFormat format, const int64_t* storage_dims, uint64_t storage_rank,
+            void* data) {
+  if (offset < 0 || offset > TENSOR_BYTES) {
+    fail(ACL_ERROR_INVALID_PARAM, "the offset, ", offset, ", is negative or beyond all memory");
+  }
+  return {{dtype, format, copy_array(dims, rank, "viewDims"),
+           copy_array(strides, strides ? rank : 0, "stride")},
+          copy_array(storage_dims, storage_dims ? storage_rank : 0, "storageDims"),
+          offset,
+          data};
+}
+
+}  // namespace
+
+int64_t Tensor::address() const {
+  const size_t skipped = static_cast<size_t>(offset) * element_size(spec.dtype);
+  return static_cast<int64_t>(reinterpret_cast<uintptr_t>(data) + skipped);
+}
+
+aclTensor* api::aclCreateTensor(const int64_t* dims, uint64_t rank, aclDataType dtype,
+                                const int64_t* strides, int64_t offset, aclFormat format,
+                                const int64_t* storage, uint64_t storage_rank, void* data) {
+  return Tensors::add(
+      view(dims, rank, dtype, strides, offset, format, storage, storage_rank, data));
+}
+
+void api::aclInitTensor(aclTensor* tensor, const int64_t* dims, uint64_t rank, aclDataType dtype,
+                        const int64_t* strides, int64_t offset, aclFormat format,
+                        const int64_t* storage, uint64_t storage_rank, void* data) {
+  *Tensors::get(tensor) =
+      view(dims, rank, dtype, strides, offset, format, storage, storage_rank, data);
+}
+
+void api::aclDestroyTensor(const aclTensor* tensor) { destroy<Tensors>(tensor); }
+
+void api::aclGetViewShape(const aclTensor* tensor, int64_t** dims, uint64_t* rank) {
+  hand_out(Tensors::get(tensor)->spec.dims, dims, rank);
+}
+
+void api::aclGetStorageShape(const aclTensor* tensor, int64_t** dims, uint64_t* rank) {
+  hand_out(Tensors::get(tensor)->storage_dims, dims, rank);
+}
+
+void api::aclGetViewStrides(const aclTensor* tensor, int64_t** strides, uint64_t* rank) {
+  TensorSpec spec = Tensors::get(tensor)->spec;
+  if (spec.strides.empty()) {
+    spec.strides.assign(spec.dims.size(), 1);
+    for (size_t axis = spec.dims.size(); axis > 1; --axis) {
+      __builtin_mul_overflow(spec.strides[axis - 1], spec.dims[axis - 1], &spec.strides[axis - 2]);
+    }
+  }
+  hand_out(spec.strides, strides, rank);
+}
+
+void api::aclGetViewOffset(const aclTensor* tensor, int64_t* offset) {
+  *offset = Tensors::get(tensor)->offset;
+}
+
+void api::aclGetFormat(const aclTensor* tensor, aclFormat* format) {
+  *format = static_cast<aclFormat>(Tensors::get(tensor)->spec.format);
+}
+
+void api::aclGetDataType(const aclTensor* tensor, aclDataType* dataType) {
+  *dataType = static_cast<aclDataType>(Tensors::get(tensor)->spec.dtype);
+}
+
+void api::aclGetRawTensorAddr(const aclTensor* tensor, void** addr) {
+  *addr = Tensors::get(tensor)->data;
+}
+
+void api::aclSetRawTensorAddr(aclTensor* tensor, void* addr) { Tensors::get(tensor)->data = addr; }
+
+aclScalar* api::aclCreateScalar(void* value, aclDataType dataType) {
+  return Scalars::add({dataType, read_scalar(value, dataType)});
+}
+
+void api::aclDestroyScalar(const aclScalar* scalar) { destroy<Scalars>(scalar); }
+
+aclIntArray* api::aclCreateIntArray(const int64_t value[], uint64_t size) {
+  return IntArrays::add({copy_array(value, size, "value")});
+}
+
+void api::aclGetIntArraySize(const aclIntArray* array, uint64_t* size) {
+  *size = IntArrays::get(array)->items.size();
+}
+
+void api::aclDestroyIntArray(const aclIntArray* array) { destroy<IntArrays>(array); }
+
+aclFloatArray* api::aclCreateFloatArray(const float value[], uint64_t size) {
+  return FloatArrays::add({copy_array(value, size, "value")});
+}
+
+void api::aclGetFloatArraySize(const aclFloatArray* array, uint64_t* size) {
+  *size = FloatArrays::get(array)->items.size();
+}
+
+void api::aclDestroyFloatArray(const aclFloatArray* array) { destroy<FloatArrays>(array); }
+
+aclBoolArray* api::aclCreateBoolArray(const bool value[], uint64_t size) {
+  return BoolArrays::add({copy_array(value, size, "value")});
+}
+
+void api::aclGetBoolArraySize(const aclBoolArray* array, uint64_t* size) {
+  *size = BoolArrays::get(array)->items.size();
+}
+
+void api::aclDestroyBoolArray(const aclBoolArray* array) { destroy<BoolArrays>(array); }
+
+aclTensorList* api::aclCreateTensorList(const aclTensor* const value[], uint64_t size) {
+  return TensorLists::add({copy_array(value, size, "value")});
+}
+
+void api::aclGetTensorListSize(const aclTensorList* array, uint64_t* size) {
+  *size = TensorLists::get(array)->items.size();
+}
+
+void api::aclDestroyTensorList(const aclTensorList* array) {
+  destroy_list<TensorLists, Tensors>(array);
+}
+
+aclScalarList* api::aclCreateScalarList(const aclScalar* const value[], uint64_t size) {
+  return ScalarLists::add({copy_array(value, size, "value")});
+}
+
+void api::aclGetScalarListSize(const aclScalarList* array, uint64_t* size) {
+  *size = ScalarLists::get(array)->items.size();
+}
+
+void api::aclDestroyScalarList(const aclScalarList* array) {
+  destroy_list<ScalarLists, Scalars>(array);
+}
+
+}  // namespace npumux

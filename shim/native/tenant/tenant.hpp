@@ -1,0 +1,140 @@
+// This process as the daemon's tenant: calls, commands and waits, from any number of threads.
+//
+// There is no receiving thread, since each hop costs a wake-up. One waiting thread reads the
+// notices for all of them, and no lock is held while it sleeps.
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <condition_variable>
+
+#include "api.hpp"
+#include "tenant/kernel_cache.hpp"
+#include "tenant/mirror.hpp"
+#include "tenant/ticket_pool.hpp"
+#include "transport/connection.hpp"
+
+namespace npumux {
+
+// The calling thread's current context.
+extern thread_local int64_t current_context;
+
+// The stream that waits for the callback which this thread is running, if any.
+extern thread_local int64_t held_stream;
+
+// The id of the latest command that this thread has queued.
+extern thread_local uint32_t last_task;
+
+// A stream of the current context.
+struct Target {
+  int64_t stream;
+  int64_t device;
+  bool may_capture;
+};
+
+class Tenant : public std::enable_shared_from_this<Tenant> {
+ public:
+  // Has the daemon serve a function, and returns its outputs.
+  template <class... Arguments>
+  Values call(Function function, const Arguments&... arguments) {
+    Call request{0, static_cast<int64_t>(function), current_context, Values::of(arguments...),
+                 static_cast<int64_t>(pthread_self())};
+    Reply reply = *exchange(request, std::nullopt);
+    current_context = reply.context;
+    return results_of(std::move(reply));
+  }
+
+  // Queues a command. It waits only if the stream is full.
+  template <class Command>
+  void submit(Command command) {
+    take_credit(command.stream);
+    if constexpr (std::is_same_v<Command, Launch>) command.origin = origin();
+    const int64_t stream = command.stream;
+    connection_.send(std::move(command));
+    if constexpr (std::is_same_v<Command, Launch>) finish_if_blocking(stream);
+  }
+
+  // Under ASCEND_LAUNCH_BLOCKING a launch returns once it is done, with its own failure.
+  void finish_if_blocking(int64_t stream);
+
+  template <class Request>
+  void send(const Request& request) {
+    connection_.send(request);
+  }
+
+  // Waits for the event record that follows the work of a stream, a context or an event.
+  // False if the deadline comes first, which cancels nothing.
+  bool synchronize(int64_t target, Deadline deadline = std::nullopt);
+
+  template <class Spec>
+  std::shared_ptr<const Kernel> kernel(const Spec& spec) {
+    Compile request;
+    request.form = std::is_same_v<Spec, ModelCall> ? FORM_MODEL : FORM_PACKED;
+    request.spec.data.reserve(USUAL_SPEC_BYTES);
+    pack_onto(request.spec.data, spec);
+    return remembered(request);
+  }
+
+  std::shared_ptr<const Kernel> compile(Compile& request);
+
+  // Runs the function on the mirror, under the lock.
+  template <class Reader>
+  auto look(const Reader& reader) {
+    const std::lock_guard lock(mutex_);
+    if (lost_) throw *lost_;
+    return reader(mirror_);
+  }
+
+  Mirror::Context context();
+  Target target(aclrtStream stream);
+
+  // Maps the segment of a new block, unless it is mapped already. Returns the block's first byte.
+  char* map_block(int64_t address);
+
+  bool is_lost() const { return connection_.has_ended(); }
+
+  // Held across a fork, so that the child finds the mirror whole.
+  std::mutex& mutex() { return mutex_; }
+  // In a forked child.
+  void abandon();
+
+  std::atomic<int> idle_workers{0};
+
+ private:
+  static constexpr size_t USUAL_SPEC_BYTES = 128;
+
+  template <class Request>
+  std::optional<Reply> exchange(Request& request, Deadline deadline) {
+    std::unique_lock lock(mutex_);
+    TicketPool::Ticket ticket(tickets_);
+    request.ticket = ticket.id();
+    connection_.send(request);
+    wait_until(lock, deadline, [&] { return ticket.answer().has_value(); });
+    return std::move(ticket.answer());
+  }
+
+  template <class Condition>
+  void wait_until(std::unique_lock<std::mutex>& lock, Deadline deadline, const Condition& holds) {
+    while (!holds() && (!deadline || Clock::now() < *deadline)) hear_more(lock, deadline);
+  }
+
+  std::shared_ptr<const Kernel> remembered(Compile& request);
+  void hear_more(std::unique_lock<std::mutex>& lock, Deadline deadline);
+  void take_credit(int64_t stream);
+  static bool asks_for_blocking();
+  static int64_t origin();
+  static Values results_of(Reply reply);
+
+  const bool is_blocking_ = asks_for_blocking();
+  Connection connection_;
+  std::mutex mutex_;
+  std::condition_variable heard_;
+  bool is_receiving_ = false;
+  std::optional<Error> lost_;
+  Mirror mirror_;
+  TicketPool tickets_;
+  KernelCache kernels_;
+};
+
+}  // namespace npumux

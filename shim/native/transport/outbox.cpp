@@ -1,0 +1,117 @@
+#include "transport/outbox.hpp"
+
+#include <signal.h>
+#include <sys/timerfd.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+
+namespace npumux {
+namespace {
+
+// About as long as the launch before takes to reach an engine and be reported.
+constexpr Clock::duration HOLD = std::chrono::microseconds(200);
+
+// A flood is held for longer, so that it wakes the daemon less often.
+constexpr Clock::duration LONGEST_HOLD = std::chrono::milliseconds(1);
+constexpr int HOLDS_A_BURST = 8;
+
+}  // namespace
+
+Outbox::~Outbox() {
+  if (!flusher_.joinable()) return;
+  {
+    const std::lock_guard lock(mutex_);
+    is_closing_ = true;
+    set_timer(std::chrono::nanoseconds(1));
+  }
+  flusher_.join();
+}
+
+bool Outbox::send(Launch launch) {
+  const std::lock_guard lock(mutex_);
+  const Clock::time_point now = Clock::now();
+  const bool is_close = now - std::exchange(latest_launch_, now) < HOLD;
+  if (!is_close) burst_start_ = now;
+  const bool is_small = launch.addresses.data.size() + launch.scalars.data.size() < BYTES_A_COMMAND;
+  if (!is_close || !is_small || !start_timer()) return flush(framed(launch));
+
+  if (!held_.kernels.empty() && !continues_run(launch) && !flush()) return false;
+  if (held_.kernels.empty()) {
+    held_.stream = launch.stream;
+    held_.origin = launch.origin;
+  }
+  if (!is_timer_set_) {
+    set_timer(std::clamp((now - burst_start_) / HOLDS_A_BURST, HOLD, LONGEST_HOLD));
+  }
+  held_.kernels.push_back(launch.kernel);
+  held_.addresses.push_back(std::move(launch.addresses));
+  held_.scalars.push_back(std::move(launch.scalars));
+  return true;
+}
+
+std::string Outbox::with_length(std::string frame) {
+  if (frame.size() - sizeof(FrameLength) > MESSAGE_BYTES) {
+    fail(ACL_ERROR_INVALID_PARAM, "the call's arguments take more than ", MESSAGE_BYTES, " bytes");
+  }
+  const auto length = static_cast<FrameLength>(frame.size() - sizeof(FrameLength));
+  std::memcpy(frame.data(), &length, sizeof length);
+  return frame;
+}
+
+bool Outbox::continues_run(const Launch& launch) const {
+  const auto count = static_cast<int64_t>(held_.kernels.size());
+  return launch.stream == held_.stream && launch.origin == held_.origin + count &&
+         count < LAUNCHES_A_MESSAGE;
+}
+
+bool Outbox::flush(std::string_view then) {
+  if (held_.kernels.empty()) return then.empty() || socket_.send(then);
+  const bool is_sent = socket_.send(framed(held_).append(then));
+  held_.kernels.clear();
+  held_.addresses.clear();
+  held_.scalars.clear();
+  if (!then.empty()) set_timer({});
+  return is_sent;
+}
+
+// False if the host has no descriptor or thread to spare, and then nothing is held.
+bool Outbox::start_timer() {
+  if (flusher_.joinable()) return true;
+  timer_ = UniqueFd(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
+  if (!timer_) return false;
+  // The program's signals must go to its own threads.
+  sigset_t all, former;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &former);
+  try {
+    flusher_ = std::thread(&Outbox::flush_when_due, this);
+  } catch (const std::system_error&) {
+  }
+  pthread_sigmask(SIG_SETMASK, &former, nullptr);
+  return flusher_.joinable();
+}
+
+// Zero stops it.
+void Outbox::set_timer(std::chrono::nanoseconds delay) {
+  is_timer_set_ = delay.count() != 0;
+  const itimerspec once{{}, {0, delay.count()}};
+  timerfd_settime(timer_.get(), 0, &once, nullptr);
+}
+
+void Outbox::flush_when_due() {
+  uint64_t expirations = 0;
+  while (TEMP_FAILURE_RETRY(read(timer_.get(), &expirations, sizeof expirations)) > 0) {
+    const std::lock_guard lock(mutex_);
+    if (is_closing_) return;
+    is_timer_set_ = false;
+    try {
+      flush();
+    } catch (const std::bad_alloc&) {
+      set_timer(HOLD);
+    }
+  }
+}
+
+}  // namespace npumux

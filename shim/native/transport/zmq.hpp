@@ -1,0 +1,47 @@
+// The little of ZeroMQ that the shim uses. pyzmq's wheel has no header, and gives its library a
+// hashed name, so the library is found at run time and its functions are declared here.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/unique_fd.hpp"
+
+namespace npumux::zmq {
+
+class Context {
+ public:
+  Context();
+  void* get() const { return handle_.get(); }
+
+ private:
+  std::unique_ptr<void, int (*)(void*)> handle_;
+};
+
+// A raw stream of bytes with one peer, which connects to the listener. It never blocks. Only one
+// thread may use it at a time.
+class Socket {
+ public:
+  Socket(const Context& context, UniqueFd listener);
+
+  // False until the peer has connected. Nothing can be sent before that.
+  bool meet_peer();
+
+  // False once the peer has gone.
+  bool send(std::string_view bytes);
+  // Appends the next chunk. False if there is none.
+  bool receive(std::string& bytes);
+
+  // Becomes readable when there may be a chunk, provided that the last receive found none.
+  int fd() const { return fd_; }
+
+ private:
+  bool receive_part(std::string& bytes);
+
+  std::unique_ptr<void, int (*)(void*)> handle_;
+  int fd_ = -1;
+  std::string peer_;
+};
+
+}  // namespace npumux::zmq
