@@ -8,7 +8,7 @@ BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find protocol shim systemd
 NATIVE := $(wildcard shim/native/*.?pp shim/native/*/*.?pp tests/shim/programs/* benchmarks/programs/*.c examples/*.c tests/rig/*.hpp)
 PACKAGES := npumux_protocol npumuxd npumux_tools codegen acl npumux torch_atb benchmarks
 GENERATED := build/generated/toolkit/python/site-packages:shim
-PAGES := docs/coverage.md docs/operators.md
+PAGES := docs/reference/coverage.md docs/reference/operators.md
 RENEW := PYTHONPATH=protocol:shim $(BIN)/python -B -m codegen.pages
 
 .PHONY: demo test test-all test-install test-sanitizers bench docs lint format clean

@@ -1,11 +1,11 @@
-"""docs/limits.md states every limit, with the value that the code has."""
+"""docs/reference/limits.md states every limit, with the value that the code has."""
 
 import re
 from pathlib import Path
 
 from npumux_protocol import limits
 
-PAGE = Path(__file__).parents[2] / "docs" / "limits.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference" / "limits.md"
 UNITS = {"": 1, "B": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "TiB": 1 << 40}
 NOT_LIMITS = re.compile(r"CREDIT_BATCH|DEVICE_ADDRESS_BASE|\w+_PRIORITY")
 

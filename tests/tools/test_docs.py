@@ -9,7 +9,7 @@ import pytest
 CHECKOUT = Path(__file__).parents[2]
 PROGRAMS = [
     pytest.param(program, id=page.name)
-    for page in (CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md")))
+    for page in (CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/**/*.md")))
     for program in re.findall(r"```python\n(import .*?)```", page.read_text(), re.DOTALL)
     if "import npumux" in program
 ]

@@ -10,7 +10,7 @@ import pytest
 
 from rig.processes import eventually, is_gone
 
-MANUAL = Path(__file__).parents[2] / "docs" / "testing.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "guides" / "testing.md"
 EXAMPLE = MANUAL.read_text().split("```")[1].removeprefix("python")
 SUITE = """
 import sys, pytest

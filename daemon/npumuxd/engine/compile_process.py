@@ -52,7 +52,7 @@ def _compile_by_name(spec: KernelSpec) -> Blueprint:
         name.lower(): name for name in (*SIGNATURES.get(spec.interface, ()), *installed_names())
     }
     alike = [names[each] for each in get_close_matches(spec.name[:80].lower(), names)]
-    hint = f"the nearest: {', '.join(alike)}" if alike else "docs/operators.md lists them"
+    hint = f"the nearest: {', '.join(alike)}" if alike else "docs/reference/operators.md lists them"
     raise AclError(Code.OP_NOT_FOUND, f"npumux has no operator {spec.name!r:.80} ({hint})")
 
 

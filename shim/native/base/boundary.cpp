@@ -63,7 +63,7 @@ extern "C" aclError npumux_refuse(const char* function) {
   return remember(function, ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
                   is_two_phase(function)
                       ? "npumux does not implement this operator (see \"Adding an "
-                        "operator\" in its docs/pytorch.md)"
+                        "operator\" in its docs/guides/pytorch.md)"
                       : "npumux does not implement this");
 }
 

@@ -7,7 +7,7 @@ from rig.packages import install_extras
 from rig.processes import npumux
 from rig.tenants import Delayer
 
-MANUAL = Path(__file__).parents[3] / "docs" / "scheduling.md"
+MANUAL = Path(__file__).parents[3] / "docs" / "guides" / "scheduling.md"
 FAULTY = """
 class Faulty(Newest):
     def place(self, stream, now):

@@ -78,7 +78,7 @@ def test_each_example_meets_its_expectations(path):
 
 
 def test_the_manuals_workload_meets_its_expectations(write):
-    manual = (EXAMPLES.parents[1] / "docs" / "workloads.md").read_text()
+    manual = (EXAMPLES.parents[1] / "docs" / "guides" / "workloads.md").read_text()
     result = invoke(write(manual.split("```")[1].removeprefix("toml")), "--simulate")
     assert (result.exit_code, result.output.count("met ")) == (0, 2)
 
