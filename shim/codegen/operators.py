@@ -25,7 +25,8 @@ def files() -> Iterator[tuple[str, str]]:
     ]
     yield (
         "core/operators.cpp",
-        f'{OPENING}#include "operators/aclnn.hpp"\n#include "base/boundary.hpp"\n\nusing namespace npumux;\n\n'
+        f'{OPENING}#include "operators/aclnn.hpp"\n#include "base/boundary.hpp"\n\n'
+        "using namespace npumux;\n\n"
         f'extern "C" {{\n\n{"".join(entries)}}}\n{exports(functions)}',
     )
 
