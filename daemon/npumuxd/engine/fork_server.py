@@ -94,7 +94,7 @@ def main() -> None:
 def _introduce(pid: int, orders: socket.socket) -> None:
     """The engine could be stopped before it sent its own pidfd, and then nothing could reach it."""
     try:
-        pidfd = os.pidfd_open(pid)
+        pidfd = linux.pidfd_open(pid)
     except ProcessLookupError:
         return
     except OSError:
@@ -104,7 +104,7 @@ def _introduce(pid: int, orders: socket.socket) -> None:
         socket.send_fds(orders, [CODEC.encode(Forked())], [pidfd])
     except OSError:
         with suppress(ProcessLookupError):
-            signal.pidfd_send_signal(pidfd, signal.SIGKILL)
+            linux.pidfd_send_signal(pidfd, signal.SIGKILL)
         raise
     finally:
         os.close(pidfd)
