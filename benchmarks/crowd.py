@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from npumux_tools.tenancy import Daemon
+from npumux_tools.launch.tenancy import Daemon
 from npumux_tools.workloads.live import sizes_for
 
 from .footprint import await_tenants, daemon_process, family, pss_mebibytes

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 import psutil
 
-from npumux_tools.tenancy import Daemon
+from npumux_tools.launch.tenancy import Daemon
 
 MEBIBYTE = 1 << 20
 _LEAVING_SECONDS = 30

@@ -11,8 +11,8 @@ from typing import Any
 
 import click
 
-from npumux_tools.daemons import private_daemon
-from npumux_tools.tenancy import Daemon
+from npumux_tools.launch.daemons import private_daemon
+from npumux_tools.launch.tenancy import Daemon
 from npumux_tools.toolkit import toolkit_folder
 from npumux_tools.workloads.live import ONE_THREAD
 

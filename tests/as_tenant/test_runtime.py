@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from npumux_protocol import locations
-from npumux_tools.tenancy import Daemon
+from npumux_tools.launch.tenancy import Daemon
 
 MIB = 1 << 20
 

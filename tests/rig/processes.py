@@ -12,8 +12,8 @@ from pathlib import Path
 import click
 import psutil
 
-from npumux_tools import tenancy
 from npumux_tools.client import Client, NoDaemonError
+from npumux_tools.launch import tenancy
 
 PATIENCE_SECONDS = 60
 NPUMUX = Path(sys.executable).with_name("npumux")

@@ -26,7 +26,7 @@ def whereabouts():
     """As Ray sees it, and as the daemon does."""
     import npumux
     from npumux_protocol import locations
-    from npumux_tools.tenancy import Daemon
+    from npumux_tools.launch.tenancy import Daemon
 
     total = (npumux.tensor([1.0, 2.0]) * 3).numpy().sum()
     row = Daemon(node := locations.named_directory()).tenants()[os.getpid()]

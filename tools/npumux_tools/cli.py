@@ -86,10 +86,10 @@ def run(
     environment = {**os.environ, **shim_variables(os.environ)}
     environment |= {key: str(value) for key, value in given.items() if value is not None}
     if private:
-        from .run_private import run_private
+        from .launch.run_private import run_private
 
         run_private(command, environment)
-    from .run import run
+    from .launch.run import run
 
     run(command, environment)
 
@@ -109,7 +109,7 @@ def ps(as_json: bool) -> None:
     """Show devices and tenants."""
     import json
 
-    from . import ps
+    from .monitor import ps
 
     with connect() as client:
         devices, tenants, cache = client.inspect()
@@ -141,7 +141,7 @@ def set_hints(tenant: str, **hints: str | None) -> None:
 )
 def policy(name: str | None, device: int | None, preempt: int | None, floor: str | None) -> None:
     """Show each device's policy, or change it to NAME."""
-    from .ps import policy_of
+    from .monitor.ps import policy_of
 
     _order("policy", name=name, device=device, preempt=preempt, floor=floor)
     with connect() as client:
@@ -182,7 +182,7 @@ def evict(tenant: str) -> None:
 @click.option("--once", is_flag=True, help="Print one frame, as when the output is no terminal.")
 def top(interval: int, once: bool) -> None:
     """Watch who has each device, and who waits."""
-    from .top import watch
+    from .monitor.top import watch
 
     with connect() as client:
         watch(client, max(interval / 1e9, 0.05), once)
@@ -206,7 +206,7 @@ def top(interval: int, once: bool) -> None:
 )
 def trace(file: Path, duration: int, limit: int) -> None:
     """Record a timeline into FILE, for ui.perfetto.dev or chrome://tracing."""
-    from .trace import Recording, write_trace
+    from .monitor.trace import Recording, write_trace
 
     check_writable(file)
     with connect() as client:
@@ -224,7 +224,7 @@ def trace(file: Path, duration: int, limit: int) -> None:
 @click.option("--port", type=click.IntRange(0, 65535), default=9464, show_default=True)
 def metrics(host: str, port: int) -> None:
     """Serve Prometheus metrics, until interrupted."""
-    from .metrics import serve
+    from .monitor.metrics import serve
 
     serve(host, port)
 
@@ -249,7 +249,7 @@ def workload(file: Path, **options: Any) -> None:
 @npumux.command()
 def doctor() -> None:
     """Check the installation, the environment and the daemon."""
-    from .doctor import examine
+    from .launch.doctor import examine
 
     raise SystemExit(0 if examine() else 1)
 
@@ -274,7 +274,7 @@ def _service_options(command: F) -> F:
 @_service_options
 def install(is_user: bool, root: Path | None) -> None:
     """Install the unit, an example config and the service's account."""
-    from .service import Service
+    from .service.installer import Service
 
     Service(is_user, root).install()
 
@@ -283,7 +283,7 @@ def install(is_user: bool, root: Path | None) -> None:
 @_service_options
 def uninstall(is_user: bool, root: Path | None) -> None:
     """Stop the service and remove its files. An edited config and the account stay."""
-    from .service import Service
+    from .service.installer import Service
 
     Service(is_user, root).uninstall()
 
@@ -308,7 +308,7 @@ def npu_smi() -> None:
 @click.option("-m", "as_mapping", is_flag=True, help="List the devices' ids and chips.")
 def info(as_mapping: bool) -> None:
     """Show devices and processes."""
-    from .npu_smi import info, mapping
+    from .monitor.npu_smi import info, mapping
 
     with connect() as client:
         click.echo("\n".join((mapping if as_mapping else info)(client)))

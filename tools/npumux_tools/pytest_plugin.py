@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from .tenancy import Daemon
+    from .launch.tenancy import Daemon
 
 
 @pytest.fixture
 def start_npumux() -> Iterator[Callable[..., Daemon]]:
     """A function that starts a private daemon with the given flags of npumuxd."""
-    from .daemons import private_daemon
-    from .tenancy import Daemon
+    from .launch.daemons import private_daemon
+    from .launch.tenancy import Daemon
 
     with ExitStack() as stack:
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from ..interrupts import unwind_on_sigterm
+from ..monitor.trace import write_trace
 from ..outputs import check_writable
-from ..trace import write_trace
 from . import report
 from .files import WorkloadError, read_workload
 from .runner import run_workload

@@ -17,10 +17,10 @@ from npumux_protocol.limits import TRACE_SPANS
 from npumuxd.server.children import thread_variables
 
 from ..client import Client
-from ..daemons import private_daemon
-from ..tenancy import Daemon
-from ..trace import Recording
-from ..usage import Usage
+from ..launch.daemons import private_daemon
+from ..launch.tenancy import Daemon
+from ..monitor.trace import Recording
+from ..monitor.usage import Usage
 from .arrivals import Latencies, Member
 from .files import WorkloadError
 from .plan import Plan

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from npumux_protocol.durations import format_duration
 from npumux_protocol.messages import Span
 
-from ..usage import Usage
+from ..monitor.usage import Usage
 from .arrivals import Latencies, Member
 from .files import WorkloadError
 from .spec import Devices, Tenant

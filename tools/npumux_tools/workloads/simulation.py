@@ -10,7 +10,7 @@ from npumuxd.scheduler.scheduler import Scheduler
 from npumuxd.scheduler.stream import Account, Delay, Hints, Stream, Wait
 from npumuxd.scheduler.tracer import Feed, Tracer
 
-from ..usage import Usage
+from ..monitor.usage import Usage
 from .arrivals import Member, Requests
 from .files import WorkloadError
 from .results import Progress, Run

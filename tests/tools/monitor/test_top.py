@@ -6,7 +6,7 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from npumux_protocol.waits import bucket_of
-from npumux_tools.top import Sample, render
+from npumux_tools.monitor.top import Sample, render
 from rig.processes import npumux
 from rig.tenants import Delayer
 

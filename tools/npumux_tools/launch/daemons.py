@@ -16,7 +16,7 @@ import click
 
 from npumux_protocol import locations
 
-from .client import Client, NoDaemonError
+from ..client import Client, NoDaemonError
 
 USER_IDLE_SECONDS = 10
 START_SECONDS = 30

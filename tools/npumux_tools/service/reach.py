@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from .toolkit import toolkit_folder
+from ..toolkit import toolkit_folder
 
 # By the unit's ProtectHome and PrivateTmp.
 HIDDEN = tuple(map(Path, ("/home", "/root", "/run/user", "/tmp", "/var/tmp")))

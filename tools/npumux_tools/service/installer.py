@@ -11,7 +11,7 @@ from pathlib import Path
 
 import click
 
-from . import service_files, service_reach
+from . import files, reach
 
 ACCOUNT = "npumux"
 _UNIT = "npumuxd.service"
@@ -26,12 +26,12 @@ class Service:
 
     def install(self) -> None:
         if not self.is_user:
-            service_reach.check_reach(service_reach.installation_paths())
-        shipped = service_files.shipped(f"{self._scope}/{_UNIT}")
-        unit, example = service_files.unit(shipped, sys.executable), self._example()
+            reach.check_reach(reach.installation_paths())
+        shipped = files.shipped(f"{self._scope}/{_UNIT}")
+        unit, example = files.unit(shipped, sys.executable), self._example()
         with self._explaining():
             if not self.is_user:
-                _write(self._sysusers, service_files.shipped("sysusers.conf"))
+                _write(self._sysusers, files.shipped("sysusers.conf"))
                 self._make_account()
             if self._is_edited(example):
                 click.echo(f"Kept {self._config}, which differs from the example.")
@@ -43,16 +43,16 @@ class Service:
         self._say_what_is_next()
 
     def uninstall(self) -> None:
-        files = [self._unit] if self.is_user else [self._unit, self._sysusers]
+        ours = [self._unit] if self.is_user else [self._unit, self._sysusers]
         with self._explaining():
-            if not any(map(os.path.lexists, [*files, self._config])):
+            if not any(map(os.path.lexists, [*ours, self._config])):
                 click.echo(f"No {self._scope} service is installed in {self._etc}.")
                 return
             is_loaded = self._is_live() and self._unit.exists()
             if is_loaded:
                 _run(*self._systemctl, "disable", "--now", _UNIT)
             links = [folder / _UNIT for folder in self._unit.parent.glob("*.wants")]
-            for path in (*links, *files):
+            for path in (*links, *ours):
                 _remove(path)
             if self._is_edited(self._example()):
                 click.echo(f"Kept {self._config}, which differs from the example.")
@@ -93,8 +93,8 @@ class Service:
         return ("systemctl", "--user") if self.is_user else ("systemctl",)
 
     def _example(self) -> str:
-        example = service_files.shipped("npumuxd.toml")
-        return service_files.without_rules(example) if self.is_user else example
+        example = files.shipped("npumuxd.toml")
+        return files.without_rules(example) if self.is_user else example
 
     def _is_edited(self, example: str) -> bool:
         if self._config.is_symlink():

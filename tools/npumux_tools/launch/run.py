@@ -10,7 +10,7 @@ import click
 
 from npumux_protocol import locations
 
-from .client import NoDaemonError, connect
+from ..client import NoDaemonError, connect
 
 
 def run(command: Sequence[str], environment: dict[str, str]) -> NoReturn:

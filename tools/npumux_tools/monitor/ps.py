@@ -5,8 +5,8 @@ from typing import Any
 from npumux_protocol.messages import CacheStatus, DeviceStatus, TenantStatus
 from npumux_protocol.waits import percentile
 
-from . import tables
-from .text import printable
+from .. import tables
+from ..text import printable
 
 
 def show(devices: list[DeviceStatus], tenants: list[TenantStatus]) -> None:

@@ -14,10 +14,10 @@ from npumux_protocol.codes import AclError
 from npumux_protocol.limits import HANDSHAKE_SECONDS
 from npumux_protocol.sizes import format_size
 
-from .client import NoDaemonError, connect
+from ..client import NoDaemonError, connect
+from ..text import printable
+from ..toolkit import shim_variables, toolkit_folder
 from .daemons import private_daemon
-from .text import printable
-from .toolkit import shim_variables, toolkit_folder
 
 _TRIAL_SECONDS = 4 * HANDSHAKE_SECONDS
 _TRIAL = """

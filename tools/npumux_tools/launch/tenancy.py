@@ -12,8 +12,8 @@ from npumux_protocol import locations, settings
 from npumux_protocol.messages import DeviceStatus, TenantStatus
 from npumuxd.system.linux import die_with_parent
 
-from .client import Client
-from .toolkit import shim_variables
+from ..client import Client
+from ..toolkit import shim_variables
 
 _VARIABLES = {
     "name": settings.NAME,

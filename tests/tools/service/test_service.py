@@ -11,10 +11,12 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from npumux_tools import cli, service_files, service_reach
+from npumux_tools import cli
+from npumux_tools.service import files as service_files
+from npumux_tools.service import reach as service_reach
 from rig.processes import NPUMUXD, npumux
 
-UNITS = Path(__file__).parents[2] / "systemd"
+UNITS = Path(__file__).parents[3] / "systemd"
 SYSTEM_UNIT = UNITS / "system" / "npumuxd.service"
 UNIT = "etc/systemd/system/npumuxd.service"
 CONFIG = "etc/npumux/npumuxd.toml"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import click
 
-from .toolkit import toolkit_folder
+from ..toolkit import toolkit_folder
 
 _SHIPPED_COMMAND = "=/usr/bin/env npumuxd "
 

@@ -101,7 +101,7 @@ def test_a_daemon_stays_for_a_run_that_has_yet_to_attach(start_daemon):
 
 
 def test_env_sets_up_a_shell_to_build_and_run(daemon, tmp_path):
-    source = Path(__file__).parents[2] / "examples" / "add.c"
+    source = Path(__file__).parents[3] / "examples" / "add.c"
     script = f"""
         eval "$({NPUMUX} env)"; once=$LD_LIBRARY_PATH
         eval "$({NPUMUX} env)"; test "$once" = "$LD_LIBRARY_PATH"

@@ -15,10 +15,10 @@ from npumux_protocol.messages import DeviceStatus, TenantStatus
 from npumux_protocol.sizes import format_size
 from npumux_protocol.waits import percentile
 
-from . import tables
-from .client import Client
+from .. import tables
+from ..client import Client
+from ..text import printable
 from .ps import hints_of, policy_of
-from .text import printable
 from .usage import Usage
 
 _FIRST_LOOK_SECONDS = 0.25

@@ -10,8 +10,8 @@ from typing import NoReturn
 from npumux_protocol import locations
 from npumuxd.system.linux import die_with_parent
 
+from ..interrupts import unwind_on_sigterm
 from .daemons import private_daemon
-from .interrupts import unwind_on_sigterm
 from .run import become
 
 _FORWARDED = {

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from npumux_tools import metrics
+from npumux_tools.monitor import metrics
 from rig.processes import NPUMUX, eventually
 from rig.tenants import Delayer
 

@@ -14,8 +14,8 @@ from prometheus_client.registry import Collector
 from npumux_protocol.messages import CacheStatus, DeviceStatus, TenantStatus
 from npumux_protocol.waits import bucket_of, upper_seconds
 
-from .client import connect
-from .text import printable
+from ..client import connect
+from ..text import printable
 from .usage import Usage
 
 TENANT_LABELS = 100

@@ -8,8 +8,8 @@ from typing import Any
 
 from npumux_protocol.messages import Span, SpanKind, Spans, Trace
 
-from .client import Client
-from .interrupts import deferred_interrupt
+from ..client import Client
+from ..interrupts import deferred_interrupt
 
 _POLL_SECONDS = 0.05
 _FIRST_TRACK = 1_000_000

@@ -6,8 +6,8 @@ from importlib.metadata import version
 
 from npumux_protocol.messages import DeviceStatus, TenantStatus
 
-from .client import Client
-from .text import printable
+from ..client import Client
+from ..text import printable
 
 _SAMPLE_SECONDS = 0.1
 _WIDTHS = (27, 15, 52)

@@ -1,0 +1,1 @@
+"""Starts programs under the shim, and the daemons that they need."""

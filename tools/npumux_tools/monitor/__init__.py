@@ -1,0 +1,1 @@
+"""The commands that show what a daemon and its tenants are doing."""

@@ -1,0 +1,1 @@
+"""`npumux service`: installs and removes npumuxd as a systemd service."""
