@@ -25,11 +25,12 @@ from ..engine import orders
 from ..engine.orders import CODEC, FINISHED, PAGE_BYTES, PAUSE, REFUSAL
 from ..engine.settings import EngineSettings, Placement
 from ..runtime.runtime import EngineLost, EngineReported, LibrariesLoaded
+from ..system import linux
 from .children import packet_pair
 from .forks import ForkServer
 from .link import Link
 from .poller import Poller
-from .segments import Segments, sealed_memfd
+from .segments import Segments
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +71,7 @@ class EngineProcess:
         self._mapped: set[int] = set()
         self._mapped_version = -1
         with ExitStack() as temporary:
-            page_fd = sealed_memfd("npumux-page", PAGE_BYTES)
+            page_fd = linux.sealed_memfd("npumux-page", PAGE_BYTES)
             temporary.callback(os.close, page_fd)
             self._mapping = mmap.mmap(page_fd, PAGE_BYTES)
             self._page = memoryview(self._mapping).cast("Q")
@@ -189,7 +190,7 @@ class EngineProcess:
     def _signal(self, number: int) -> None:
         if self.pidfd is not None:
             with suppress(ProcessLookupError):
-                signal.pidfd_send_signal(self.pidfd, number)
+                linux.pidfd_send_signal(self.pidfd, number)
 
 
 class Engines:

@@ -1,6 +1,5 @@
 """The memfds behind tenants' segments. The daemon hands them out, and never maps them."""
 
-import fcntl
 import logging
 import os
 import sys
@@ -16,19 +15,6 @@ from ..system import linux
 log = logging.getLogger(__name__)
 
 _PIECE_BYTES = 2 << 20
-_SEALS = fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SEAL
-
-
-def sealed_memfd(name: str, size: int) -> int:
-    """Unsealed, one mapper could truncate it and so kill the others."""
-    fd = os.memfd_create(name, os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
-    try:
-        os.ftruncate(fd, size)
-        fcntl.fcntl(fd, fcntl.F_ADD_SEALS, _SEALS)
-    except OSError:
-        os.close(fd)
-        raise
-    return fd
 
 
 class Shredder:
@@ -96,7 +82,7 @@ class Segments:
         if window is None or not window.is_own:
             raise AclError(Code.RT_PARAM_INVALID, f"{address:#x} is not this tenant's")
         if window.file.fd is None:
-            window.file.fd = sealed_memfd("npumux-memory", window.size)
+            window.file.fd = linux.sealed_memfd("npumux-memory", window.size)
             self.version += 1
         return window.file.fd
 
