@@ -13,8 +13,8 @@ from npumuxd import effects as e
 from npumuxd.compiler.jobs import JOBS, OUTCOMES
 from npumuxd.engine import orders
 from npumuxd.engine.compile_process import _answer
+from npumuxd.runtime.access.rules import Identity, Rule, Rules
 from npumuxd.runtime.machine import Config, DeviceConfig
-from npumuxd.runtime.rules import Identity, Rule, Rules
 from npumuxd.runtime.runtime import (
     Compiled,
     EngineLost,

@@ -16,7 +16,7 @@ from npumux_protocol.durations import parse_duration
 from npumux_protocol.limits import DEVICES_PER_DAEMON
 
 from ..plugins.policies import find_policy
-from ..runtime.rules import Rule, Rules
+from ..runtime.access.rules import Rule, Rules
 from .options import DEFAULT_DEVICES, MOST_THREADS, DeviceOptions, Limits, Options
 from .toml import Duration, Priority, Size, Table, read_toml, typed
 

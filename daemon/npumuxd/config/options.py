@@ -8,8 +8,8 @@ from npumux_protocol.chip import DEFAULT_CHIP, Chip
 
 from ..engine.settings import EngineSettings, Placement
 from ..plugins.policies import find_policy
+from ..runtime.access.rules import Rules
 from ..runtime.machine import Config, DeviceConfig
-from ..runtime.rules import Rules
 from ..scheduler.device import Level
 from . import host_memory
 

@@ -13,12 +13,12 @@ from ..scheduler.device import Level
 from ..scheduler.policies.policy import Policy
 from ..scheduler.policies.priority import Priority
 from ..scheduler.scheduler import Scheduler
-from .exports import Exports
-from .kernel_cache import KernelCache
-from .libraries import LibraryLoads
-from .memory import Memory
-from .rules import Rules
-from .value_waits import ValueWaits
+from .access.exports import Exports
+from .access.rules import Rules
+from .kernels.cache import KernelCache
+from .kernels.libraries import LibraryLoads
+from .memory.allocator import Memory
+from .streams.value_waits import ValueWaits
 
 
 @dataclass(frozen=True)

@@ -23,11 +23,17 @@ from ..compiler.jobs import Outcome
 from ..effects import Effect, EngineId, Evict, Libraries, TenantId
 from ..scheduler.stream import Nanoseconds
 from ..scheduler.tracer import Feed, Tracer
-from . import calls, commands, event_commands, freeing, kernels, orders, waits
+from . import administration as orders
+from . import calls
+from .access.rules import Identity, Rule
+from .access.users import User
+from .calls import commands
+from .kernels import table as kernels
 from .machine import Config, Machine
-from .rules import Identity, Rule
+from .memory import freeing
+from .streams import events as event_commands
+from .streams import host_waits as waits
 from .tenant import Tenant, ViolationError
-from .users import User
 
 
 @dataclass(slots=True)

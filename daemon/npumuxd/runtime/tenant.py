@@ -22,17 +22,17 @@ from npumux_protocol.settings import Settings
 from ..compiler.kernel import BUILTIN_KERNELS
 from ..effects import Tell, TenantId
 from ..scheduler.stream import Account, Failure, Nanoseconds
-from .callbacks import Callbacks
-from .capture import Capture, Replay
-from .discards import Discards
-from .freeing import free_block
-from .handles import Context, Event, EventKind, Notify, NotifySignal, Signal, TenantStream
-from .kernel_budget import KernelBudget
+from .access.users import User
+from .kernels.budget import KernelBudget
 from .machine import Machine
-from .memory import Block, Holding
-from .presence import Presence
-from .shared_memory import SharedMemory
-from .users import User
+from .memory.allocator import Block, Holding
+from .memory.freeing import free_block
+from .memory.sharing import SharedMemory
+from .streams.callbacks import Callbacks
+from .streams.capture import Capture, Replay
+from .streams.discards import Discards
+from .streams.resources import Presence
+from .streams.stream import Context, Event, EventKind, Notify, NotifySignal, Signal, TenantStream
 
 _DESTROYED = Failure(Code.RT_STREAM_ABORT, "a stream was destroyed before its work was done")
 _DIED = Failure(Code.RT_STREAM_ABORT, "the process that was to record it has ended")

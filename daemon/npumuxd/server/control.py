@@ -15,7 +15,7 @@ from npumux_protocol.locations import CONTROL_SOCKET
 from npumux_protocol.messages import Granted, Hello, Message, Refused
 from npumux_protocol.wire import CODEC, MalformedError
 
-from ..runtime.rules import Identity, Rules
+from ..runtime.access.rules import Identity, Rules
 from .credentials import peer_of
 from .directory import Directory
 from .link import Link

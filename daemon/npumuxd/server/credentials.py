@@ -6,7 +6,7 @@ import os
 import socket
 import struct
 
-from ..runtime.rules import Identity
+from ..runtime.access.rules import Identity
 
 _CREDENTIALS = struct.Struct("iII")
 _SO_PEERGROUPS = 59

@@ -8,7 +8,7 @@ import pytest
 import acl
 from npumuxd.config.file import read_config
 from npumuxd.config.options import DeviceOptions, Limits
-from npumuxd.runtime.rules import UNRESTRICTED, Identity, Rule
+from npumuxd.runtime.access.rules import UNRESTRICTED, Identity, Rule
 from rig.processes import NPUMUXD
 from rig.pyacl import ok, start
 

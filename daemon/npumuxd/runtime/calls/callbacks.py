@@ -5,7 +5,13 @@ from functools import partial
 from npumux_protocol.codes import AclError, Code
 
 from ...scheduler.stream import Action, Alarm
-from ..callbacks import UNSUBSCRIBED_STREAM, Callback, CallbackQueue, Channel, unsubscribed_thread
+from ..streams.callbacks import (
+    UNSUBSCRIBED_STREAM,
+    Callback,
+    CallbackQueue,
+    Channel,
+    unsubscribed_thread,
+)
 from .caller import SECOND, Caller
 from .dispatch import serves
 

@@ -9,10 +9,10 @@ from npumux_protocol.limits import QUEUED_PER_TENANT, STREAM_CREDITS
 from npumux_protocol.messages import Reply, Values
 
 from ...scheduler.stream import Failure, Nanoseconds, Point
-from ..handles import Context, Event, Notify, TenantStream
-from ..presence import Presence
+from ..streams.host_waits import HostWait
+from ..streams.resources import Presence
+from ..streams.stream import Context, Event, Notify, TenantStream
 from ..tenant import Tenant
-from ..waits import HostWait
 
 T = TypeVar("T")
 Result = Values | int | float | bytes | None

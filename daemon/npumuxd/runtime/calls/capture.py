@@ -8,7 +8,7 @@ from npumux_protocol.limits import REPLAYS_PER_TENANT
 
 from ...effects import Compute
 from ...scheduler.stream import Action, Command
-from ..capture import Capture, Replay
+from ..streams.capture import Capture, Replay
 from .caller import Caller, invalid, look_up
 from .dispatch import serves
 

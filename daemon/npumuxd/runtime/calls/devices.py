@@ -2,7 +2,7 @@
 
 from npumux_protocol.codes import AclError, Code
 
-from ..handles import Context
+from ..streams.stream import Context
 from .caller import Caller, invalid
 from .dispatch import serves
 

@@ -4,8 +4,8 @@ from npumux_protocol.codes import AclError, Code, unsupported
 from npumux_protocol.enums import EventFlag, Progress, RecordedStatus
 
 from ...scheduler.stream import Nanoseconds, Point, Wait
-from .. import event_commands
-from ..handles import Event, EventKind, Signal, TenantStream
+from ..streams import events as event_commands
+from ..streams.stream import Event, EventKind, Signal, TenantStream
 from .caller import Caller, invalid, timeout_ns
 from .dispatch import serves
 

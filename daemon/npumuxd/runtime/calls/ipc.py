@@ -4,9 +4,9 @@ from npumux_protocol.codes import AclError, Code
 from npumux_protocol.enums import EventFlag
 from npumux_protocol.messages import HOST
 
-from ..exports import KEY_BYTES, Importer
-from ..handles import EventKind, NotifySignal, Signal
-from ..memory import PAGE_BYTES
+from ..access.exports import KEY_BYTES, Importer
+from ..memory.allocator import PAGE_BYTES
+from ..streams.stream import EventKind, NotifySignal, Signal
 from .caller import Caller, invalid
 from .dispatch import serves
 

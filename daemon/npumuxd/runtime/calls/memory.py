@@ -7,11 +7,11 @@ from npumux_protocol.enums import MemoryAttribute
 from npumux_protocol.limits import GREATEST_STREAM_PRIORITY
 from npumux_protocol.messages import HOST
 
-from ..commands import checked_kernel, command_for
-from ..freeing import free_block
-from ..memory import PAGE_BYTES, Place, round_up
+from ..memory.allocator import PAGE_BYTES, Place, round_up
+from ..memory.freeing import free_block
 from ..tenant import Tenant
 from .caller import Caller, invalid
+from .commands import checked_kernel, command_for
 from .dispatch import serves
 
 _VECTOR_BYTES = 32

@@ -12,9 +12,9 @@ from npumux_protocol.messages import Builtin
 from ...compiler.kernel import BUILTIN_KERNELS
 from ...effects import Compute
 from ...scheduler.stream import Action, Record, Wait
-from ..handles import NotifySignal, TenantStream
-from ..memory import Block
-from ..value_waits import ValueWait
+from ..memory.allocator import Block
+from ..streams.stream import NotifySignal, TenantStream
+from ..streams.value_waits import ValueWait
 from .caller import Caller, invalid, timeout_ns
 from .dispatch import serves
 

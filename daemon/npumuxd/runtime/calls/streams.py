@@ -7,7 +7,7 @@ from npumux_protocol.enums import Progress, StreamAttribute, StreamFlag
 from npumux_protocol.limits import GREATEST_STREAM_PRIORITY, LEAST_STREAM_PRIORITY
 
 from ...scheduler.stream import Failure
-from ..handles import TenantStream
+from ..streams.stream import TenantStream
 from .caller import Caller, invalid
 from .dispatch import serves
 

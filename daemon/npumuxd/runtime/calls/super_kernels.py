@@ -9,8 +9,8 @@ from npumux_protocol.limits import SCOPE_NAME_BYTES, SCOPE_NAMES
 
 from ...compiler.kernel import Kernel
 from ...effects import Compute
-from ..capture import Replay
-from ..kernels import obtain
+from ..kernels.table import obtain
+from ..streams.capture import Replay
 from .caller import Caller
 from .capture import complete
 from .dispatch import serves

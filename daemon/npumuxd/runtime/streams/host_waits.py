@@ -6,9 +6,9 @@ from functools import partial
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.messages import EventRecord, Follow, Unfollow
 
-from ..scheduler.stream import Failure, Point
-from .handles import TenantStream
-from .tenant import Tenant, ViolationError
+from ...scheduler.stream import Failure, Point
+from ..tenant import Tenant, ViolationError
+from .stream import TenantStream
 
 
 class HostWait:

@@ -18,12 +18,12 @@ from npumux_protocol.limits import (
 )
 from npumux_protocol.messages import Launch, Launches, RecordEvent, WaitEvent
 
-from ..compiler.kernel import Kernel
-from ..effects import Compute
-from ..scheduler.stream import Delay, Failure
-from . import event_commands
-from .handles import Event, TenantStream
-from .tenant import Tenant, ViolationError
+from ...compiler.kernel import Kernel
+from ...effects import Compute
+from ...scheduler.stream import Delay, Failure
+from ..streams import events as event_commands
+from ..streams.stream import Event, TenantStream
+from ..tenant import Tenant, ViolationError
 
 Rule = Callable[[TenantStream, Event], None]
 

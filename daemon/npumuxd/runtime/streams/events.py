@@ -5,8 +5,8 @@ from functools import partial
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.enums import EventFlag
 
-from ..scheduler.stream import Clear, Nanoseconds, Point, Record, Wait
-from .handles import Event, EventKind, TenantStream
+from ...scheduler.stream import Clear, Nanoseconds, Point, Record, Wait
+from .stream import Event, EventKind, TenantStream
 
 
 def record(stream: TenantStream, event: Event, is_external: bool = False) -> None:

@@ -13,14 +13,14 @@ from npumux_protocol.enums import EventFlag
 from npumux_protocol.limits import CREDIT_BATCH, STREAM_CREDITS
 from npumux_protocol.messages import Credit
 
-from ..effects import Compute
-from ..scheduler.stream import Action, Command, Failure, Point, Record, Stream
-from .exports import Export
+from ...effects import Compute
+from ...scheduler.stream import Action, Command, Failure, Point, Record, Stream
+from ..access.exports import Export
 
 if TYPE_CHECKING:
+    from ..tenant import Tenant
     from .callbacks import CallbackQueue, Channel
     from .capture import Capture, Meeting, Progress
-    from .tenant import Tenant
 
 
 @dataclass(eq=False)

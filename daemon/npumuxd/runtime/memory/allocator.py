@@ -16,7 +16,7 @@ from npumux_protocol.limits import DEVICE_ADDRESS_BASE
 from npumux_protocol.messages import HOST, BlockClosed, BlockOpened, SegmentClosed
 from npumux_protocol.sizes import format_size
 
-from ..effects import AddSegment, DropSegment, Effect, LendSegment, Tell, TenantId
+from ...effects import AddSegment, DropSegment, Effect, LendSegment, Tell, TenantId
 from .heap import SLAB_BYTES, SMALL_BYTES, Extent, Heap, Segment
 
 BLOCK_ALIGNMENT = 64

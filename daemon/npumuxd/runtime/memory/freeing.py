@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from npumux_protocol.codes import Code
 from npumux_protocol.messages import Discard
 
-from ..effects import Compute
-from ..scheduler.stream import Command, Failure, Point
-from .memory import Block
+from ...effects import Compute
+from ...scheduler.stream import Command, Failure, Point
+from .allocator import Block
 
 if TYPE_CHECKING:
-    from .tenant import Tenant
+    from ..tenant import Tenant
 
 
 def free_block(tenant: Tenant, block: Block) -> None:

@@ -22,12 +22,12 @@ from npumux_protocol.codes import AclError, Code
 from npumux_protocol.enums import CaptureMode
 from npumux_protocol.limits import BYTES_A_COMMAND, CAPTURED_COMMANDS, MEETINGS_PER_REPLAY
 
-from ..compiler.kernel import Kernel
-from ..effects import Compute
-from ..scheduler.device import BATCH_COMMANDS
-from ..scheduler.stream import Action, Command, Delay, Failure, Point, Record, Wait
-from .handles import Context, TenantStream
+from ...compiler.kernel import Kernel
+from ...effects import Compute
+from ...scheduler.device import BATCH_COMMANDS
+from ...scheduler.stream import Action, Command, Delay, Failure, Point, Record, Wait
 from .scopes import Scopes
+from .stream import Context, TenantStream
 
 Meeting = Callable[[TenantStream], None]
 Clock = Counter[TenantStream]

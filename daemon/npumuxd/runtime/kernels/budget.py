@@ -10,7 +10,7 @@ from npumux_protocol.codes import AclError, Code
 from npumux_protocol.limits import KERNEL_BYTES_PER_TENANT
 from npumux_protocol.sizes import format_size
 
-from ..compiler.kernel import Kernel
+from ...compiler.kernel import Kernel
 
 _OBJECT_BYTES = 1024
 """What even the smallest kernel takes, and each stage of one."""

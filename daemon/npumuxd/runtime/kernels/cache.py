@@ -20,15 +20,15 @@ from npumux_protocol.models import ModelCall
 from npumux_protocol.operators.aten import ATEN
 from npumux_protocol.wire import decode_kernel_spec, decode_part
 
-from ..compiler.aten import compile_aten
-from ..compiler.fusion import name_of, normal_form
-from ..compiler.jobs import Fuse, Job, Outcome
-from ..compiler.kernel import BUILTIN_KERNELS, Blueprint, Kernel, build
-from ..compiler.models import compile_model_call
-from ..compiler.operator import check_bounds, compile_operator, signature_of
-from ..effects import Effect, KillCompiler, StartCompiling
-from ..scheduler.scheduler import Scheduler
-from ..scheduler.stream import Alarm
+from ...compiler.aten import compile_aten
+from ...compiler.fusion import name_of, normal_form
+from ...compiler.jobs import Fuse, Job, Outcome
+from ...compiler.kernel import BUILTIN_KERNELS, Blueprint, Kernel, build
+from ...compiler.models import compile_model_call
+from ...compiler.operator import check_bounds, compile_operator, signature_of
+from ...effects import Effect, KillCompiler, StartCompiling
+from ...scheduler.scheduler import Scheduler
+from ...scheduler.stream import Alarm
 
 Uid = int
 Key = tuple[Uid, bytes | str]

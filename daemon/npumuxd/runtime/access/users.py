@@ -9,8 +9,8 @@ from npumux_protocol.codes import AclError, Code
 from npumux_protocol.settings import Settings
 from npumux_protocol.sizes import format_size
 
-from ..scheduler.stream import Hints, Team
-from .memory import Allowance
+from ...scheduler.stream import Hints, Team
+from ..memory.allocator import Allowance
 from .rules import Identity, Rule
 
 _ROUNDING = 1e-9

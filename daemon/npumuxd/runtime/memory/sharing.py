@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.limits import EXPORTS_PER_TENANT
 
-from .exports import Export, Exports, Importer
-from .memory import Block, Holding
+from ..access.exports import Export, Exports, Importer
+from .allocator import Block, Holding
 
 
 @dataclass(eq=False)

@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from .memory import Block
+from ..memory.allocator import Block
 
 if TYPE_CHECKING:
-    from .handles import TenantStream
+    from .stream import TenantStream
 
 
 @dataclass(eq=False, slots=True)

@@ -11,8 +11,8 @@ from npumux_protocol.settings import HINTS, decode_environment, parse_floor
 from ..effects import Evict, TenantId
 from ..scheduler.device import Level
 from ..scheduler.policies.policy import Policy
+from .access.rules import Identity
 from .machine import Machine
-from .rules import Identity
 from .tenant import Tenant
 
 PolicyFinder = Callable[[str, float | None], Callable[[], Policy]]

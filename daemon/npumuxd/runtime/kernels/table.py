@@ -7,9 +7,9 @@ from npumux_protocol.codes import AclError, Code
 from npumux_protocol.limits import COMPILES_PER_TENANT, FUSED_STEPS, KERNELS_PER_TENANT
 from npumux_protocol.messages import Compile, Form, Release, Reply
 
-from ..compiler.kernel import BUILTIN_KERNELS, Kernel
-from .kernel_cache import Compilation, Waiter
-from .tenant import Tenant, ViolationError
+from ...compiler.kernel import BUILTIN_KERNELS, Kernel
+from ..tenant import Tenant, ViolationError
+from .cache import Compilation, Waiter
 
 
 def compile_kernel(tenant: Tenant, request: Compile) -> None:

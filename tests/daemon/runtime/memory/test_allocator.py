@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from npumux_protocol.codes import AclError
 from npumuxd.effects import AddSegment, DropSegment
-from npumuxd.runtime.memory import Holding, Memory
+from npumuxd.runtime.memory.allocator import Holding, Memory
 
 MIB = 1 << 20
 SIZES = st.one_of(st.integers(1, 4096), st.integers(1, 2 * MIB), st.integers(1, 12 * MIB))

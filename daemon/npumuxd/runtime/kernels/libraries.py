@@ -5,7 +5,7 @@ Importing one takes seconds, and no device is held meanwhile.
 
 from collections.abc import Callable
 
-from ..effects import Effect, Libraries, LoadLibraries
+from ...effects import Effect, Libraries, LoadLibraries
 
 Waiter = Callable[[str], None]
 """Gets the reason why they cannot be loaded, or nothing."""

@@ -9,10 +9,10 @@ from itertools import count
 from npumux_protocol.codes import Code
 from npumux_protocol.enums import ValueTest
 
-from ..effects import Effect, ReadWord
-from ..scheduler.scheduler import Scheduler
-from ..scheduler.stream import Failure, Nanoseconds, Point, Stream, Wait
-from .memory import Block, Holding
+from ...effects import Effect, ReadWord
+from ...scheduler.scheduler import Scheduler
+from ...scheduler.stream import Failure, Nanoseconds, Point, Stream, Wait
+from ..memory.allocator import Block, Holding
 
 FIRST_PAUSE_NS = 50_000
 LONGEST_PAUSE_NS = 1_000_000

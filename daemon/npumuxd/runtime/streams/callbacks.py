@@ -12,9 +12,9 @@ from typing import NamedTuple
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.limits import CALLBACK_BACKLOG, CALLBACKS_PER_TENANT, REPORT_THREADS
 
-from ..scheduler.scheduler import Scheduler
-from ..scheduler.stream import Failure, Point, Wait
-from .handles import TenantStream
+from ...scheduler.scheduler import Scheduler
+from ...scheduler.stream import Failure, Point, Wait
+from .stream import TenantStream
 
 
 class Channel(Enum):

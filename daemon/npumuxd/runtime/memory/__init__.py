@@ -1,0 +1,1 @@
+"""Device and pinned memory: allocating it, freeing it safely, and sharing it."""
