@@ -14,7 +14,8 @@ from npumuxd.effects import Compute, KillEngine, RunBatch
 from npumuxd.engine.settings import EngineSettings, Placement
 from npumuxd.server.engines import NUDGE_NS, Engines
 from npumuxd.server.poller import Poller
-from npumuxd.server.segments import Segments, Shredder, sealed_memfd
+from npumuxd.server.segments import Segments, Shredder
+from npumuxd.system.linux import sealed_memfd
 from rig.faults import idle_descriptors, limited, stop, with_spare_descriptors
 from rig.processes import Tenant, eventually, is_gone
 from rig.pyacl import (
