@@ -3,6 +3,7 @@
 import logging
 import os
 import resource
+import signal
 import sys
 from functools import partial
 from itertools import groupby
@@ -21,7 +22,8 @@ from .scheduler.policies import POLICIES
 from .server.directory import Directory, StartError
 from .server.server import Server
 from .system import linux
-from .system.logs import start_logging
+from .system.logs import logging_to_stderr
+from .system.output import fill_closed_descriptors
 
 log = logging.getLogger(__name__)
 
@@ -92,7 +94,6 @@ def npumuxd(
     directory: Path | None, config: Path | None, check: bool, idle_exit: int | None, **flags: Any
 ) -> None:
     """Simulate Ascend NPUs and share them among processes. Runs until SIGTERM or SIGINT."""
-    start_logging()
     read = partial(_read_options, config and config.absolute(), flags)
     try:
         options = read()
@@ -109,12 +110,20 @@ def npumuxd(
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     os.umask(0o077)
     path = (directory or locations.named_directory() or locations.user_directory()).absolute()
-    try:
-        server = Server(options, read, Directory(path), idle_exit and idle_exit * 1_000_000_000)
-    except StartError as error:
-        raise click.ClickException(str(error)) from None
-    log.info("serving in %s: %s", path, summary)
-    server.serve()
+    with logging_to_stderr():
+        try:
+            linux.check_host()
+            server = Server(options, read, Directory(path), idle_exit and idle_exit * 1_000_000_000)
+        except (StartError, linux.UnsupportedHostError) as error:
+            raise click.ClickException(str(error)) from None
+        except OSError as error:
+            raise click.ClickException(f"the host refused what the daemon needs: {error}") from None
+        log.info("serving in %s: %s", path, summary)
+        try:
+            server.serve()
+        except Exception:
+            log.exception("stopping, because of a bug in npumuxd")
+            sys.exit(1)
 
 
 class _BadOptionsError(click.ClickException):
@@ -141,8 +150,12 @@ def _summary(options: Options) -> str:
 
 
 def main() -> None:
-    # Started from a shell that is under the shim, the daemon starts over without it.
+    # If it was started from a shell that has the shim preloaded, the daemon restarts without it.
     environment = locations.without_toolkit(os.environ)
     if environment != dict(os.environ):
         os.execve(sys.executable, sys.orig_argv, environment)
+    fill_closed_descriptors()
+    # These settings are inherited, and the daemon must hear SIGTERM and see exit statuses.
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     npumuxd(prog_name="npumuxd")

@@ -54,10 +54,21 @@ def main() -> None:
     # The kernel reaps the engines. The daemon learns of their end from their sockets.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
 
-    # These are slow, so only now that this process dies with the daemon.
-    from . import libraries
-    from .allowance import Allowance
-    from .engine import Engine
+    requests = socket.socket(fileno=requests_fd)
+    try:
+        # These imports are slow, so they wait until this process is sure to die with the daemon.
+        from . import libraries
+        from .allowance import Allowance
+        from .engine import Engine
+
+        for extra in sys.argv[5:]:
+            libraries.load(extra)
+        linux.keep_heap(TEMPORARY_BYTES)
+        allowance = Allowance(scratch_bytes)
+    except Exception as error:
+        cause = str(error) if isinstance(error, ImportError) else f"a library failed: {error!r}"
+        requests.send(" ".join(cause.split())[:2000].encode(errors="replace") or b"ImportError")
+        return
 
     def be_engine() -> None:
         requests.close()
@@ -69,15 +80,6 @@ def main() -> None:
         page = memoryview(mmap.mmap(page_fd, PAGE_BYTES)).cast("Q")
         Engine(orders, page, allowance).serve()
 
-    requests = socket.socket(fileno=requests_fd)
-    try:
-        for extra in sys.argv[5:]:
-            libraries.load(extra)
-    except ImportError as error:
-        requests.send(str(error).encode())
-        return
-    linux.keep_heap(TEMPORARY_BYTES)
-    allowance = Allowance(scratch_bytes)
     gc.freeze()
     server_pid = os.getpid()
     requests.send(READY)

@@ -7,6 +7,7 @@ message of any length. The daemon only connects, so nobody can reach it through 
 import os
 import shutil
 import socket
+import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -22,14 +23,17 @@ UNREAD_CHUNKS = 64
 """ZeroMQ reads ahead this many chunks of a tenant's commands, each of at most 8 KiB."""
 
 BYTES_PER_TURN = 8192
-"""No further chunk is taken from a tenant in a turn that has taken this much."""
+"""One turn of the daemon's loop stops reading a tenant's commands once it has this much."""
 
 FRAMES_AFTER_SLEEP = 2
-"""A launch and its sync. Finding out that nothing follows is slow, and waits for the next turn."""
+"""The frames that are read from a tenant that was idle: usually a launch and its sync.
+
+Finding out that nothing follows them is slow, so that is left to the next turn.
+"""
 
 PIECE_BYTES = 1024
 UNSENT_PIECES = 16384
-"""Notices wait in pieces for a tenant to take them: at most 16 MiB."""
+"""Notices are sent in pieces, and this many may wait for a tenant to read them: 16 MiB."""
 
 _PEER = b"tenant"
 _DONTWAIT = int(zmq.DONTWAIT)
@@ -37,10 +41,11 @@ _DONTWAIT_MORE = int(zmq.DONTWAIT | zmq.SNDMORE)
 
 
 class Channel:
-    """A ZeroMQ socket's descriptor signals only a change, and any call may use the signal up.
+    """One tenant's pair of sockets.
 
-    With commands on a socket of their own, nothing but receiving touches it, and the daemon can
-    sleep in plain epoll.
+    There are two because a ZeroMQ socket's descriptor is edge-triggered, and any call on the
+    socket may consume the edge. Only `receive` touches the command socket, so the daemon can
+    sleep in plain epoll without missing a command.
     """
 
     def __init__(
@@ -55,7 +60,7 @@ class Channel:
         self._frames = Frames()
 
     def receive(self, limit: int) -> list[bytearray]:
-        """At most that many frames. Raises `MalformedError` at the header of one too long."""
+        """Read up to `limit` frames. Raises `MalformedError` if a frame's length is too great."""
         receive, pending = self._commands.recv, self._frames
         enough = FRAMES_AFTER_SLEEP if self.is_drained else limit
         frames = [] if self.is_drained else pending.take(limit)
@@ -74,7 +79,7 @@ class Channel:
         return frames
 
     def send(self, notices: bytes) -> bool:
-        """False if the tenant is gone, or has stopped reading. Nothing is dropped in silence."""
+        """Send encoded notices. Returns False if the tenant is gone, or has stopped reading."""
         framed, send = frame(notices), self._notices.send
         try:
             for start in range(0, len(framed), PIECE_BYTES):
@@ -94,7 +99,7 @@ class Channels:
     def __init__(self, directory: Directory) -> None:
         self._folder = directory.socket_path(CHANNEL_FOLDER)
         shutil.rmtree(self._folder, ignore_errors=True)
-        os.mkdir(self._folder, 0o700)
+        self._make_folder()
         self._context = zmq.Context()
         self._context.set(zmq.MAX_SOCKETS, self._context.get(zmq.SOCKET_LIMIT))
         # The first socket starts ZeroMQ's threads, which abort if descriptors have run out.
@@ -102,12 +107,16 @@ class Channels:
 
     @contextmanager
     def open(self, tenant: TenantId) -> Iterator[tuple[Channel, list[int]]]:
-        """A channel, and on loan the listeners for its other ends. A failure inside closes it."""
-        with ExitStack() as loans, ExitStack() as resources:
+        """Yield a new channel, and the two listening sockets that the tenant is to accept on.
+
+        The listeners close with the block. The channel closes only if the block raises.
+        """
+        self._make_folder()
+        with ExitStack() as listening, ExitStack() as resources:
             ends, listeners = [], []
             for name in ("commands", "notices"):
                 path = f"{self._folder}/{tenant}-{name}"
-                listener = loans.enter_context(socket.socket(socket.AF_UNIX))
+                listener = listening.enter_context(socket.socket(socket.AF_UNIX))
                 listener.bind(path)
                 resources.callback(_unlink, path)
                 listener.listen(1)
@@ -120,6 +129,14 @@ class Channels:
     def close(self) -> None:
         self._context.destroy(linger=0)
         shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _make_folder(self) -> None:
+        """Create the folder if it is missing, as it is after a cleaner found it empty."""
+        with suppress(FileExistsError):
+            os.mkdir(self._folder, 0o700)
+        found = os.lstat(self._folder)
+        if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.geteuid():
+            raise PermissionError(f"{CHANNEL_FOLDER} in the daemon's directory is not its own")
 
     def _connect(self, path: str, resources: ExitStack) -> zmq.Socket[bytes]:
         try:

@@ -1,5 +1,6 @@
-"""The daemon's end of the compile process, which starts at its first job and is never stopped."""
+"""The daemon's end of the compile process, which starts at the first job and then stays."""
 
+import signal
 import subprocess
 from collections.abc import Callable
 
@@ -10,12 +11,14 @@ from ..compiler.jobs import JOBS, OUTCOMES, Job
 from ..engine.settings import EngineSettings
 from ..runtime.runtime import Compiled
 from ..system import packets
-from .children import start_child
+from .children import CONTINUE_SECONDS, start_child
 from .link import Link
 from .poller import Poller
 
 
 class Compiler:
+    """Sends one job at a time to the compile process, and reports its outcome."""
+
     def __init__(
         self, poller: Poller, settings: EngineSettings, report: Callable[[Compiled], None]
     ) -> None:
@@ -25,18 +28,21 @@ class Compiler:
         self._running: tuple[subprocess.Popen[bytes], Link] | None = None
         self._joiner = packets.Joiner()
         self._serial = 0
-        """That of the job in hand."""
+        """The serial number of the latest job."""
+        self._stop_continuing: Callable[[], None] = lambda: None
 
     def compile(self, serial: int, job: Job) -> None:
         self._serial = serial
         try:
-            _, link = self._running or self._start()
+            process, link = self._running or self._start()
         except OSError as error:
             self._fail(f"the daemon cannot start its compile process: {error}")
         else:
             link.send_whole(JOBS.encode(job))
+            self._keep_running(process)
 
     def close(self) -> None:
+        self._stop_continuing()
         if self._running is not None:
             (process, link), self._running = self._running, None
             link.close()
@@ -51,8 +57,17 @@ class Compiler:
         self._running = process, Link(self._poller, connection, self._received, self._died)
         return self._running
 
+    def _keep_running(self, process: subprocess.Popen[bytes]) -> None:
+        """Continue the process, now and until it answers, in case somebody has stopped it."""
+        self._stop_continuing()
+        process.send_signal(signal.SIGCONT)
+        self._stop_continuing = self._poller.call_later(
+            round(CONTINUE_SECONDS * 1e9), lambda: self._keep_running(process)
+        )
+
     def _received(self, packet: memoryview, _: int | None) -> None:
         if message := self._joiner.add(packet):
+            self._stop_continuing()
             self._report(Compiled(self._serial, OUTCOMES.decode(message)))
 
     def _died(self) -> None:

@@ -1,21 +1,24 @@
-"""The control socket. It carries what ZeroMQ cannot: credentials and descriptors."""
+"""Connections to the control socket: who may have one, and how their questions are answered.
+
+The control socket carries what ZeroMQ cannot, which is credentials and descriptors.
+"""
 
 from __future__ import annotations
 
+import errno
 import logging
 import os
 import socket
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.fingerprint import fingerprint
-from npumux_protocol.locations import CONTROL_SOCKET
 from npumux_protocol.messages import Granted, Hello, Message, Refused
 from npumux_protocol.wire import CODEC, MalformedError
 
 from ..runtime.access.rules import Identity, Rules
+from .control_socket import ControlSocket, host_refusal, turn_away
 from .credentials import peer_of
 from .directory import Directory
 from .link import Link
@@ -24,15 +27,15 @@ from .poller import Poller
 log = logging.getLogger(__name__)
 
 HELLO_SECONDS = 10
-STRANGERS = 64
-"""Connections of all the users who are not served, which last until they are told so."""
+UNSERVED_CONNECTIONS = 64
+"""The most connections of all users without a rule together. Each lasts until it is refused."""
 
 Answerer = Callable[["Client", Message, int | None], None]
-"""Gets a question and the descriptor that came with it, on loan. It may raise `AclError`."""
+"""Answers a question, or raises `AclError`. The descriptor is valid only during the call."""
 
 
 class Client:
-    """One connection. Its first packet must show that it speaks this protocol."""
+    """One connection. Its first packet must be a `Hello` with this daemon's protocol version."""
 
     def __init__(
         self, listener: Listener, connection: socket.socket, pid: int, identity: Identity
@@ -44,24 +47,25 @@ class Client:
         self._listener = listener
         self._has_said_hello = False
         self._link = Link(listener.poller, connection, self._received, self.close)
-        self._give_back = listener.take_place(identity)
+        self._uncount = listener.count_connection(identity)
         self._stop_waiting = listener.poller.call_later(HELLO_SECONDS * 10**9, self._time_out)
 
     def answer(self, message: Message, *fds: int) -> None:
-        self._link.send(CODEC.encode(message), fds)
+        if self in self._listener.clients:
+            self._link.send(CODEC.encode(message), fds)
 
     def hold(self, pidfd: int) -> None:
-        """Count as a connection for as long as the process lives."""
+        """Count the process as a connection until it exits, which keeps an idle daemon running."""
 
         def release() -> None:
             listener.poller.forget(watched)
             os.close(watched)
-            give_back()
+            uncount()
 
         listener = self._listener
         listener.check_room(self.identity)
         watched = listener.poller.watch_process(pidfd, release)
-        give_back = listener.take_place(self.identity)
+        uncount = listener.count_connection(self.identity)
 
     def dismiss(self, error: AclError) -> None:
         self.log.warning("dropped pid %d: %r", self.pid, error.message)
@@ -73,12 +77,14 @@ class Client:
             self._listener.clients.remove(self)
             self._link.close()
             self._stop_waiting()
-            self._give_back()
+            self._uncount()
             if self.on_close is not None:
                 self.on_close()
 
     def _received(self, packet: memoryview, fd: int | None) -> None:
         try:
+            if self._link.has_lost_descriptor:
+                raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
             question = CODEC.decode(packet)
             if self._has_said_hello:
                 self._listener.answerer(self, question, fd)
@@ -90,9 +96,13 @@ class Client:
             else:
                 self.dismiss(error)
         except OSError as error:
-            self.answer(Refused(Code.RT_MEMORY_ALLOCATION, f"the daemon's host refused: {error}"))
+            self.answer(host_refusal(error))
         except MalformedError as error:
             self.dismiss(AclError(Code.RT_INTERNAL_ERROR, f"malformed question: {error}"))
+        except Exception as error:
+            self.log.exception("a bug in npumuxd was hit while it answered pid %d", self.pid)
+            message = f"the daemon failed while it answered: {error!r:.300} (its log has more)"
+            self.dismiss(AclError(Code.RT_INTERNAL_ERROR, message))
         finally:
             if fd is not None:
                 os.close(fd)
@@ -117,30 +127,28 @@ class Client:
 
 
 class Listener:
+    """Admits clients as the rules allow, and limits each user's connections."""
+
     def __init__(self, poller: Poller, directory: Directory, answerer: Answerer) -> None:
         self.poller = poller
         self.directory = directory
         self.answerer = answerer
         self.clients: set[Client] = set()
         self._rules = Rules(os.geteuid())
-        self._places_per_user = 0
-        self._places: Counter[int | None] = Counter()
-        """Connections and holds, by user. Strangers count as one."""
-        self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET | socket.SOCK_NONBLOCK)
-        self._socket.bind(directory.socket_path(CONTROL_SOCKET))
-        self._socket.listen(socket.SOMAXCONN)
-        self._spare = os.open(os.devnull, os.O_RDONLY)
-        poller.watch(self._socket.fileno(), self._accept)
+        self._connections_per_user = 0
+        self._connections: Counter[int | None] = Counter()
+        """Connections and held processes, by user id. Users without a rule share `None`."""
+        self._socket = ControlSocket(poller, directory, self._accepted)
 
     @property
     def is_needed(self) -> bool:
-        return any(self._places.values())
+        return any(self._connections.values())
 
     def follow(self, rules: Rules, connections: int) -> None:
-        """Whoever is no longer served is told so, and so is a tracer who has lost the right."""
-        former, self._rules, self._places_per_user = self._rules, rules, connections
+        """Apply new rules, and drop clients who are no longer served or no longer administrators."""
+        former, self._rules, self._connections_per_user = self._rules, rules, connections
         if rules.admit_others:
-            self.directory.open_to_others()
+            self._socket.open_to_others()
         for client in list(self.clients):
             try:
                 self.check_served(client.identity)
@@ -160,56 +168,34 @@ class Listener:
 
     def check_room(self, identity: Identity) -> None:
         user = self._user(identity)
-        most = STRANGERS if user is None else self._places_per_user
-        if self._places[user] >= most and not self._rules.is_admin(identity):
+        most = UNSERVED_CONNECTIONS if user is None else self._connections_per_user
+        if self._connections[user] >= most and not self._rules.is_admin(identity):
             self.check_served(identity)
             raise AclError(
                 Code.RT_OVER_LIMIT,
                 f"user {user} has {most} connections, the most that limits.connections allows",
             )
 
-    def take_place(self, identity: Identity) -> Callable[[], None]:
-        """Returns the way to give it back."""
+    def count_connection(self, identity: Identity) -> Callable[[], None]:
+        """Count a connection against the user's limit. Returns the function that undoes that."""
         user = self._user(identity)
-        self._places[user] += 1
-        return lambda: self._places.subtract([user])
+        self._connections[user] += 1
+        return lambda: self._connections.subtract([user])
 
-    def close(self, last_words: Refused) -> None:
+    def close(self, farewell: Refused) -> None:
         self._socket.close()
         for client in self.clients:
-            client.answer(last_words)
+            client.answer(farewell)
 
     def _user(self, identity: Identity) -> int | None:
         return None if self._rules.find(identity) is None else identity.uid
 
-    def _accept(self) -> None:
-        try:
-            connection = self._socket.accept()[0]
-        except BlockingIOError:
-            return
-        except OSError as error:
-            # Out of descriptors. Left in the queue, the connection would wake the loop for ever.
-            log.error("turned a client away: %s", error, extra={"uid": os.geteuid()})
-            os.close(self._spare)
-            with suppress(OSError):
-                message = f"the daemon's host refused: {error}"
-                _turn_away(self._socket.accept()[0], Refused(Code.RT_MEMORY_ALLOCATION, message))
-            self._spare = os.open(os.devnull, os.O_RDONLY)
-            return
+    def _accepted(self, connection: socket.socket) -> None:
         try:
             pid, identity = peer_of(connection)
             self.check_room(identity)
             self.clients.add(Client(self, connection, pid, identity))
         except AclError as error:
-            _turn_away(connection, Refused(error.code, error.message))
-        except OSError:
-            connection.close()
-
-
-def _turn_away(connection: socket.socket, refusal: Refused) -> None:
-    """Closed with a packet unread, the connection would be reset and the refusal lost."""
-    with connection, suppress(OSError):
-        connection.setblocking(False)
-        connection.shutdown(socket.SHUT_RD)
-        connection.send(CODEC.encode(refusal))
-        connection.recv(1)
+            turn_away(connection, Refused(error.code, error.message))
+        except OSError as error:
+            turn_away(connection, host_refusal(error))

@@ -2,23 +2,29 @@
 
 import logging
 import signal
+import socket
 import subprocess
+import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from ..effects import Libraries
 from ..engine.orders import READY
 from ..engine.settings import EngineSettings
 from ..runtime.runtime import LibrariesLoaded
-from .children import start_child
+from ..system.packets import PACKET_BYTES
+from .children import CONTINUE_SECONDS, start_child
 from .directory import StartError
 from .link import Link
 from .poller import Poller
 
 log = logging.getLogger(__name__)
 
+_START_SECONDS = 120
+
 
 class ForkServer:
-    """If it dies its engines die too, and the next request starts another."""
+    """One fork server. If it dies its engines die too, and the next request starts another."""
 
     def __init__(
         self,
@@ -41,7 +47,7 @@ class ForkServer:
         return self._running is not None and not self._is_ready
 
     def load(self) -> None:
-        """It reports once the libraries are imported, or cannot be."""
+        """Start the server if need be, and report once it has imported its libraries or failed."""
         if self._is_ready:
             self._report(LibrariesLoaded(self._libraries))
         elif self._running is None:
@@ -71,8 +77,8 @@ class ForkServer:
         settings = self._settings
         numbers = int(settings.is_shared), settings.scratch_bytes
         process, ours = start_child("npumuxd.engine.fork_server", *numbers, *self._libraries)
-        if wait and ours.recv(len(READY)) != READY:
-            raise StartError("the engines' fork server did not start, as it says above")
+        if wait:
+            _await_ready(process, ours)
         self._is_ready = wait
         self._running = process, Link(self._poller, ours, self._received, self._ended)
         return self._running
@@ -90,3 +96,24 @@ class ForkServer:
             self._report(LibrariesLoaded(self._libraries, "the daemon's fork server died"))
         self.close()
         self._died(self)
+
+
+def _await_ready(process: subprocess.Popen[bytes], connection: socket.socket) -> None:
+    """Block until a new fork server is ready. Raises `StartError` with the cause if it fails."""
+    connection.settimeout(CONTINUE_SECONDS)
+    give_up = time.monotonic() + _START_SECONDS
+    cause = f"their fork server gave no answer in {_START_SECONDS} seconds"
+    while time.monotonic() < give_up:
+        with suppress(TimeoutError):
+            if (answer := connection.recv(PACKET_BYTES)) == READY:
+                return
+            cause = answer.decode(errors="replace") or f"their fork server {_ending(process)}"
+            break
+        process.send_signal(signal.SIGCONT)
+    raise StartError(f"the engines cannot start: {cause}")
+
+
+def _ending(process: subprocess.Popen[bytes]) -> str:
+    if (status := process.wait()) < 0:
+        return f"was ended by a signal: {signal.strsignal(-status)}"
+    return f"exited with status {status}"

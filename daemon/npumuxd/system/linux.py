@@ -133,16 +133,15 @@ def set_timer(fd: int, deadline_ns: int) -> None:
     _checked(_libc.timerfd_settime(fd, _TFD_TIMER_ABSTIME, times, None))
 
 
-def watch_removals(directory: Path) -> int:
-    """Open an inotify descriptor that is readable once the directory loses an entry, or moves."""
-    fd = _checked(_libc.inotify_init1(os.O_CLOEXEC | os.O_NONBLOCK))
-    try:
-        events = _IN_DELETE | _IN_MOVED_FROM | _IN_MOVE_SELF
-        _checked(_libc.inotify_add_watch(fd, os.fsencode(directory), events))
-    except OSError:
-        os.close(fd)
-        raise
-    return fd
+def create_watcher() -> int:
+    """Open an inotify descriptor."""
+    return _checked(_libc.inotify_init1(os.O_CLOEXEC | os.O_NONBLOCK))
+
+
+def watch_removals(watcher: int, directory: Path) -> None:
+    """Make the watcher readable whenever the directory loses an entry, or is itself moved."""
+    events = _IN_DELETE | _IN_MOVED_FROM | _IN_MOVE_SELF
+    _checked(_libc.inotify_add_watch(watcher, os.fsencode(directory), events))
 
 
 def punch_hole(fd: int, offset: int, length: int) -> None:

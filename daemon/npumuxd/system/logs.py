@@ -2,9 +2,12 @@
 
 import logging
 import os
-import sys
 import syslog
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+
+from .output import relayed_output
 
 LINES_PER_WINDOW = 200
 WINDOW_SECONDS = 10
@@ -19,7 +22,10 @@ class _Window:
 
 
 class RateLimit(logging.Filter):
-    """Lines about tenants count against their user, so that forking buys no more of them."""
+    """Limits the lines that each user can cause, however many processes the user starts.
+
+    It applies to records that have a `uid`.
+    """
 
     def __init__(self) -> None:
         self._windows: dict[int, _Window] = {}
@@ -40,17 +46,25 @@ class RateLimit(logging.Filter):
 
 
 class _ForJournal(logging.Formatter):
-    """The journal adds the time and our name, and takes each line's priority from its start."""
+    """Starts each line with its priority, for systemd's journal, which adds the time and name."""
 
     def format(self, record: logging.LogRecord) -> str:
         priority = _PRIORITIES.get(record.levelno, syslog.LOG_ERR)
         return "\n".join(f"<{priority}>{line}" for line in super().format(record).splitlines())
 
 
-def start_logging() -> None:
-    stream = os.fstat(sys.stderr.fileno())
+@contextmanager
+def logging_to_stderr() -> Iterator[None]:
+    """Log to stderr within the block. Logging never waits for the reader."""
+    stream = os.fstat(2)
     is_journal = os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"
-    handler = logging.StreamHandler()
-    handler.addFilter(RateLimit())
-    handler.setFormatter(_ForJournal() if is_journal else logging.Formatter("npumuxd: %(message)s"))
-    logging.basicConfig(level=logging.INFO, handlers=[handler])
+    formatter = _ForJournal() if is_journal else logging.Formatter("npumuxd: %(message)s")
+    with relayed_output():
+        handler = logging.StreamHandler()
+        handler.addFilter(RateLimit())
+        handler.setFormatter(formatter)
+        logging.basicConfig(level=logging.INFO, handlers=[handler], force=True)
+        try:
+            yield
+        finally:
+            logging.root.removeHandler(handler)

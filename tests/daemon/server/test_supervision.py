@@ -84,12 +84,12 @@ def test_a_reload_applies_what_it_can_and_a_bad_one_nothing(start_daemon, manage
         '[devices]\nmemory = "2G"\npolicy = "share"\npreempt = 1\n[limits]\ntenants = 1'
     )
     assert devices == [("share", 2, 1 << 30)] * 2
-    assert "needs a restart" in capfd.readouterr().err
+    eventually(lambda: "needs a restart" in capfd.readouterr().err)
     daemon.tenant(lambda _: fails(acl.init(), 207_012, "limits.tenants")).result()
 
     status, after = reload('[devices]\npolcy = "none"')
     assert (after, "reload failed" in status) == (devices, True)
-    assert "did you mean policy?" in capfd.readouterr().err
+    eventually(lambda: "did you mean policy?" in capfd.readouterr().err)
     tenant.send(False)
     tenant.result()
 
