@@ -1,8 +1,13 @@
+"""The entry point of the `npumux` command."""
+
 import gc
+
+from npumuxd.system.output import fill_closed_descriptors
 
 
 def main() -> None:
-    # Importing makes many objects and no garbage, and is most of the time that `run` takes.
+    fill_closed_descriptors()
+    # Imports take most of `run`'s time. They make no garbage, so collecting would be wasted.
     gc.disable()
     from .cli import npumux
 

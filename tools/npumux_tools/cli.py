@@ -1,6 +1,8 @@
 """The `npumux` command. Each subcommand imports what it needs, so that `run` starts quickly."""
 
+import errno
 import os
+import signal
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +16,7 @@ from npumux_protocol.sizes import parse_size
 
 from .client import connect
 from .outputs import check_writable
+from .text import printable
 from .toolkit import shim_variables
 
 F = TypeVar("F", bound=Callable[..., None])
@@ -21,14 +24,32 @@ F = TypeVar("F", bound=Callable[..., None])
 _OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+class _Commands(click.Group):
+    """Reports what the host refuses, such as disk space or memory, without a traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except MemoryError:
+            raise click.ClickException("this process ran out of memory") from None
+        except OSError as error:
+            if error.errno == errno.EPIPE:
+                raise  # The reader has had enough, and click exits quietly.
+            raise click.ClickException(printable(str(error))) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="npumux")
-def npumux() -> None:
+@click.pass_context
+def npumux(context: click.Context) -> None:
     """Ascend NPUs for machines that have none, shared among processes by priority."""
+    # If our parent left SIGCHLD ignored, every child would seem to exit with 0. `run` passes it on.
+    if context.invoked_subcommand != "run":
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
 
 
 def _as_typed(parse: Callable[[str], object]) -> Callable[[str], str]:
-    """Checks a value here, where a mistake is the user's, and passes its text on."""
+    """Make an option type that checks a value with `parse`, but keeps its text for the daemon."""
 
     def check(text: str) -> str:
         parse(text)
@@ -299,19 +320,15 @@ def atc(flags: tuple[str, ...]) -> None:
     atc(flags, "atc")
 
 
-@npumux.group(hidden=True)
-def npu_smi() -> None:
-    """npumux's npu-smi. It has only the info command."""
+@npumux.command(
+    hidden=True, add_help_option=False, context_settings={"ignore_unknown_options": True}
+)
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+def npu_smi(arguments: tuple[str, ...]) -> None:
+    """What the toolkit folder's npu-smi runs."""
+    from .monitor.npu_smi.command import npu_smi
 
-
-@npu_smi.command()
-@click.option("-m", "as_mapping", is_flag=True, help="List the devices' ids and chips.")
-def info(as_mapping: bool) -> None:
-    """Show devices and processes."""
-    from .monitor.npu_smi import info, mapping
-
-    with connect() as client:
-        click.echo("\n".join((mapping if as_mapping else info)(client)))
+    npu_smi(arguments, "npu-smi")
 
 
 @npumux.command()

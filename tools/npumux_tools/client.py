@@ -22,19 +22,33 @@ from npumux_protocol.messages import (
     TenantStatus,
 )
 from npumux_protocol.wire import CODEC
+from npumuxd.system import linux
 
 from .toolkit import toolkit_folder
 
 
 class NoDaemonError(click.ClickException):
-    def __init__(self, directory: Path, cause: str) -> None:
+    """No daemon can be reached in a directory, so another directory may be tried."""
+
+    def __init__(self, directory: Path, cause: str, remedy: str | None = None) -> None:
+        remedy = remedy or f"start one with npumuxd --dir {directory}"
+        super().__init__(f"no npumux daemon answers in {directory}: {cause} ({remedy})")
+
+
+class NoAccessError(NoDaemonError):
+    """The directory or its socket is closed to this user."""
+
+    def __init__(self, directory: Path) -> None:
         super().__init__(
-            f"no npumux daemon answers in {directory}: {cause} "
-            f"(start one with npumuxd --dir {directory})"
+            directory,
+            f"it is closed to user {os.geteuid()}",
+            "ask its owner for a rule in the daemon's config, or use npumux run --private",
         )
 
 
 class Client:
+    """A connection to a daemon. Every failure is a `ClickException` that is fit to show."""
+
     def __init__(self, directory: Path) -> None:
         self.directory = directory
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
@@ -56,9 +70,11 @@ class Client:
         try:
             socket.send_fds(self._socket, [CODEC.encode(question)], fds)
         except BrokenPipeError:
-            pass  # Its last words say why.
-        except OSError as error:
+            pass  # The daemon has closed the connection, and its last message says why.
+        except ConnectionError as error:
             raise NoDaemonError(self.directory, error.strerror or str(error)) from None
+        except OSError as error:
+            raise self._unreachable(error) from None
         return self._read()
 
     def status(self) -> tuple[list[DeviceStatus], list[TenantStatus]]:
@@ -75,8 +91,9 @@ class Client:
         )
 
     def hold(self) -> None:
-        """Keep the daemon from leaving as idle for as long as this process lives, exec or not."""
-        pidfd = os.pidfd_open(os.getpid())
+        """Keep an idle daemon running for as long as this process lives, even after an exec."""
+        check_host()
+        pidfd = linux.pidfd_open(os.getpid())
         try:
             self.ask(Hold(), pidfd)
         finally:
@@ -89,8 +106,18 @@ class Client:
                 self._socket.connect(locations.socket_path(folder, locations.CONTROL_SOCKET))
             finally:
                 os.close(folder)
-        except OSError as error:
+        except PermissionError:
+            raise NoAccessError(self.directory) from None
+        except (FileNotFoundError, ConnectionError) as error:
             raise NoDaemonError(self.directory, error.strerror or str(error)) from None
+        except NotADirectoryError:
+            remedy = "name the daemon's directory, not a file in it"
+            raise NoDaemonError(self.directory, "it is not a directory", remedy) from None
+        except OSError as error:
+            raise self._unreachable(error) from None
+
+    def _unreachable(self, error: OSError) -> click.ClickException:
+        return click.ClickException(f"cannot reach the daemon in {self.directory}: {error}")
 
     def _read(self) -> Message:
         try:
@@ -112,11 +139,23 @@ class Client:
         return answer
 
 
+def check_host() -> None:
+    try:
+        linux.check_host()
+    except linux.UnsupportedHostError as error:
+        raise click.ClickException(str(error)) from None
+
+
 def connect() -> Client:
-    """To the daemon in `NPUMUX_DIR`, else the system's, else the user's own."""
+    """Connect to the daemon in `NPUMUX_DIR`, else to the system's, else to the user's own."""
     if named := locations.named_directory():
         return Client(named)
     try:
         return Client(Path(locations.SYSTEM_DIRECTORY))
-    except NoDaemonError:
-        return Client(locations.user_directory())
+    except NoDaemonError as system_error:
+        try:
+            return Client(locations.user_directory())
+        except NoDaemonError:
+            if isinstance(system_error, NoAccessError):
+                raise system_error from None
+            raise

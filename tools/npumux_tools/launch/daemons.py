@@ -1,4 +1,4 @@
-"""Starts daemons: a private one that goes with its owner, or the user's own that runs share."""
+"""Starts daemons: a private one for a single run, or the user's own, which their runs share."""
 
 import fcntl
 import os
@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from select import select
+from typing import IO
 
 import click
 
@@ -21,12 +22,17 @@ from ..client import Client, NoDaemonError
 USER_IDLE_SECONDS = 10
 START_SECONDS = 30
 _STOP_SECONDS = 10
+_POLL_SECONDS = 0.01
 _LOG = "npumuxd.log"
+_START_LOCK = "starting"
 
 
 @contextmanager
 def private_daemon(flags: Sequence[str] = ()) -> Iterator[Path]:
-    """Yields its directory. Should this process be killed, the daemon leaves as idle."""
+    """Run a daemon in a temporary directory for the length of the block, and yield the directory.
+
+    If this process is killed, the daemon finds itself idle and exits.
+    """
     with tempfile.TemporaryDirectory(prefix="npumux-") as name:
         directory = Path(name)
         process = _spawn(directory, ["--idle-exit", "2", *flags])
@@ -36,6 +42,7 @@ def private_daemon(flags: Sequence[str] = ()) -> Iterator[Path]:
             yield directory
         finally:
             process.send_signal(signal.SIGINT)
+            process.send_signal(signal.SIGCONT)
             try:
                 process.wait(_STOP_SECONDS)
             except subprocess.TimeoutExpired:
@@ -43,33 +50,57 @@ def private_daemon(flags: Sequence[str] = ()) -> Iterator[Path]:
                 process.wait()
 
 
-def start_user_daemon() -> Client:
-    """Runs that try at once take turns, so the first starts it and the others find it."""
+def make_user_directory() -> Path:
+    """Create the directory for the user's own daemon, unless it exists and is theirs."""
     directory = locations.user_directory().absolute()
     try:
         directory.mkdir(mode=0o700, exist_ok=True)
         if directory.lstat().st_uid != os.geteuid():
             raise PermissionError("it belongs to another user")
-        turn = (directory / "starting").open("w")
+        (directory / _START_LOCK).touch()
     except OSError as error:
         raise click.ClickException(
             f"cannot start a daemon in {directory}: {error} (use --private, or set NPUMUX_DIR)"
         ) from None
-    with turn:
-        fcntl.flock(turn, fcntl.LOCK_EX)
+    return directory
+
+
+def start_user_daemon() -> Client:
+    """Start the user's own daemon, and connect to it.
+
+    Runs that try at the same time take a lock in turn, so the first starts it and the rest find it.
+    """
+    directory = make_user_directory()
+    with (directory / _START_LOCK).open("w") as lock:
+        _await_lock(lock)
         with suppress(NoDaemonError):
             return Client(directory)
+        # The daemon holds this pipe open, so its end tells us that the daemon has exited.
         watcher, keeper = os.pipe()
-        # A grandchild, so that the program which replaces this process does not inherit it.
+        # The daemon is a grandchild, or the program that replaces this process would inherit it.
         if (child := os.fork()) == 0:
             try:
                 _spawn(directory, ["--idle-exit", str(USER_IDLE_SECONDS)], [keeper])
             finally:
                 os._exit(0)
         os.close(keeper)
-        os.waitpid(child, 0)
-        with open(watcher, "rb") as lifeline:
-            return _connect_when_up(directory, lambda: not select([lifeline], [], [], 0)[0])
+        with suppress(ChildProcessError):  # SIGCHLD is ignored, so the kernel has reaped it.
+            os.waitpid(child, 0)
+        with open(watcher, "rb") as pipe:
+            return _connect_when_up(directory, lambda: not select([pipe], [], [], 0)[0])
+
+
+def _await_lock(lock: IO[str]) -> None:
+    """Take the lock, or give up waiting for it: its holder may have been stopped.
+
+    Going on without it is safe, since the daemon's own lock keeps a second daemon out.
+    """
+    give_up = time.monotonic() + START_SECONDS
+    while time.monotonic() < give_up:
+        with suppress(BlockingIOError):
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return
+        time.sleep(_POLL_SECONDS)
 
 
 def _spawn(
@@ -97,10 +128,14 @@ def _connect_when_up(directory: Path, is_alive: Callable[[], bool]) -> Client:
         except NoDaemonError:
             if not may_yet_answer:
                 raise click.ClickException(
-                    f"the daemon in {directory} did not start: {_last_words(directory)}"
+                    f"the daemon in {directory} did not start: {_last_log_line(directory)}"
                 ) from None
-            time.sleep(0.01)
+            time.sleep(_POLL_SECONDS)
 
 
-def _last_words(directory: Path) -> str:
-    return (directory / _LOG).read_text(errors="replace").strip().rpartition("\n")[2]
+def _last_log_line(directory: Path) -> str:
+    try:
+        log = (directory / _LOG).read_text(errors="replace")
+    except OSError as error:
+        return f"its log cannot be read: {error.strerror}"
+    return log.strip().rpartition("\n")[2].removeprefix("Error: ") or "its log is empty"

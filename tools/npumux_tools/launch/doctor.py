@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -14,10 +15,10 @@ from npumux_protocol.codes import AclError
 from npumux_protocol.limits import HANDSHAKE_SECONDS
 from npumux_protocol.sizes import format_size
 
-from ..client import NoDaemonError, connect
+from ..client import NoAccessError, NoDaemonError, check_host, connect
 from ..text import printable
 from ..toolkit import shim_variables, toolkit_folder
-from .daemons import private_daemon
+from .daemons import make_user_directory, private_daemon
 
 _TRIAL_SECONDS = 4 * HANDSHAKE_SECONDS
 _TRIAL = """
@@ -32,15 +33,17 @@ ok(acl.init())
 ok(acl.rt.set_device(0))
 block, host = ok(*acl.rt.malloc(8, 0)), bytes(8)
 ok(acl.rt.memset_async(block, 8, 7, 8, 0))
+tensors = [acl.create_tensor_desc(3, [2], 2)], [acl.create_data_buffer(block, 8)]  # Two int32s.
+ok(acl.op.execute_v2("Add", tensors[0] * 2, tensors[1] * 2, *tensors, 0, 0))
 ok(acl.rt.synchronize_stream_with_timeout(0, 10_000))
 ok(acl.rt.memcpy(acl.util.bytes_to_ptr(host), 8, block, 8, 2))
-if host != bytes([7] * 8):
+if host != bytes([14] * 8):
     sys.exit("a command gave a wrong result (install npumux again)")
 """
 
 
 def examine() -> bool:
-    """Prints a line for each check, and says whether all is well."""
+    """Print a line for each check, and return whether all passed."""
     checks = (installation, environment, daemon)
     results = [*map(_report, checks)]
     return all(results) and _report(trial)
@@ -51,6 +54,8 @@ def _report(check: Callable[[], str]) -> bool:
         finding, is_well = check(), True
     except click.ClickException as error:
         finding, is_well = error.message, False
+    except OSError as error:
+        finding, is_well = str(error), False
     verdict = click.style("ok     ", fg="green") if is_well else click.style("PROBLEM", fg="red")
     click.echo(f"{verdict} {check.__name__}: {printable(finding)}")
     return is_well
@@ -67,6 +72,7 @@ def installation() -> str:
 
 
 def environment() -> str:
+    check_host()
     try:
         settings.read_settings(os.environ, "")
     except ValueError as error:
@@ -90,9 +96,12 @@ def daemon() -> str:
     try:
         with connect() as client:
             devices, tenants = client.status()
-    except NoDaemonError:
+    except NoDaemonError as error:
         if locations.named_directory():
             raise
+        make_user_directory()
+        if isinstance(error, NoAccessError):
+            return "the system's does not admit you, so npumux run will start one of your own"
         return "none is running, and npumux run will start one"
     try:
         visible = settings.visible_devices(os.environ.get(settings.VISIBLE_DEVICES), len(devices))
@@ -106,12 +115,14 @@ def daemon() -> str:
 
 
 def trial() -> str:
-    try:
-        with connect() as client:
-            _run_trial(client.directory)
-    except NoDaemonError:
-        with private_daemon() as directory:
-            _run_trial(directory)
+    """Compute on the daemon that is running, if any, and on a new one from this installation.
+
+    The running one may have come from another Python, so it says nothing about this one.
+    """
+    with suppress(NoDaemonError), connect() as client:
+        _run_trial(client.directory)
+    with private_daemon() as directory:
+        _run_trial(directory)
     return "a program ran a command, and got the right result"
 
 
@@ -130,5 +141,5 @@ def _run_trial(directory: Path) -> None:
         message = f"a program was not done in {_TRIAL_SECONDS} seconds (restart npumuxd)"
         raise click.ClickException(message) from None
     if done.returncode:
-        last_words = done.stderr.strip().rpartition("\n")[2]
-        raise click.ClickException(last_words or "a program crashed (install npumux again)")
+        last_line = done.stderr.strip().rpartition("\n")[2]
+        raise click.ClickException(last_line or "a program crashed (install npumux again)")
