@@ -11,7 +11,7 @@ from npumux_protocol.settings import Settings
 from npumux_protocol.wire import CODEC
 from npumuxd import effects as e
 from npumuxd.compiler.jobs import JOBS, OUTCOMES
-from npumuxd.engine import orders
+from npumuxd.engine import messages
 from npumuxd.engine.compile_process import _answer
 from npumuxd.runtime.access.rules import Identity, Rule, Rules
 from npumuxd.runtime.machine import Config, DeviceConfig
@@ -127,7 +127,7 @@ class Core:
 
 
 def _define(kernel):
-    orders.CODEC.encode(orders.Define(kernel.id, kernel.name, kernel.recipe))
+    messages.CODEC.encode(messages.Define(kernel.id, kernel.name, kernel.recipe))
     return kernel.name
 
 

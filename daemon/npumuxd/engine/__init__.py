@@ -1,1 +1,4 @@
-"""The child processes that compute. The daemon imports only `orders`, and so never NumPy."""
+"""The child processes that compute.
+
+The daemon itself imports only `messages` and `settings`, so it never loads NumPy.
+"""

@@ -14,21 +14,21 @@ from npumux_protocol.limits import CACHED_KERNELS
 from ..compiler.kernel import PROGRAMS, Program
 from ..system.packets import PACKET_BYTES, Joiner
 from .address_space import AddressSpace
-from .allowance import Allowance
 from .binding import Bound, bind, bind_program
-from .orders import (
+from .messages import (
     CODEC,
     FINISHED,
     PAUSE,
     Define,
     Forget,
     Map,
-    Place,
     Report,
     Run,
+    SetPlacement,
     Started,
     Unmap,
 )
+from .resources import Resources
 
 _FD_SPACE = socket.CMSG_SPACE(4)
 _BOUND_PROGRAMS = 64
@@ -36,10 +36,10 @@ _BOUND_PROGRAMS = 64
 
 
 class Engine:
-    def __init__(self, orders: socket.socket, page: memoryview, allowance: Allowance) -> None:
-        self._orders = orders
+    def __init__(self, connection: socket.socket, page: memoryview, resources: Resources) -> None:
+        self._connection = connection
         self._page = page
-        self._allowance = allowance
+        self._resources = resources
         self._space = AddressSpace()
         self._kernels: dict[int, Define] = {}
         self._bound = lru_cache(CACHED_KERNELS)(self._bind)
@@ -48,23 +48,23 @@ class Engine:
 
     def serve(self) -> None:
         np.seterr(all="ignore")  # Infinities and NaNs are results, as on the device.
-        self._orders.send(CODEC.encode(Started()))
+        self._connection.send(CODEC.encode(Started()))
         buffer, joiner = memoryview(bytearray(PACKET_BYTES)), Joiner()
         while True:
-            size, ancillary, _, _ = self._orders.recvmsg_into([buffer], _FD_SPACE)
+            size, ancillary, _, _ = self._connection.recvmsg_into([buffer], _FD_SPACE)
             if not size:
                 return
             if (message := joiner.add(buffer[:size])) is None:
                 continue
             match CODEC.decode(message):
                 case Run() as batch:
-                    self._orders.send(CODEC.encode(self._run(batch)))
+                    self._connection.send(CODEC.encode(self._run(batch)))
                 case Define() as definition:
                     self._kernels[definition.kernel] = definition
                 case Forget():
                     self._kernels.clear()
-                case Place(threads, cpus):
-                    self._allowance.place(threads, cpus)
+                case SetPlacement(threads, cpus):
+                    self._resources.set_placement(threads, cpus)
                 case Map(address, length, offset):
                     if not ancillary:
                         raise OSError(errno.EMFILE, "a segment's descriptor was dropped")
@@ -85,7 +85,7 @@ class Engine:
             try:
                 bound(kernel, addresses)(*(msgpack.unpackb(scalars) if scalars else ()))
             except MemoryError as fault:
-                error = f"{self._kernels[kernel].name} {self._allowance.explain(fault)}"
+                error = f"{self._kernels[kernel].name} {self._resources.explain(fault)}"
                 break
             except Exception as fault:
                 error = f"{self._kernels[kernel].name} failed: {fault!r:.1000}"

@@ -16,7 +16,7 @@ from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 from ..system import linux
-from .orders import CODEC, PAGE_BYTES, READY, REFUSAL, Forked
+from .messages import CODEC, PAGE_BYTES, READY, REFUSAL, Forked
 
 TEMPORARY_BYTES = 64 << 20
 """Faulting its operators' temporaries in anew costs a decoder block a fifth of its time."""
@@ -58,13 +58,13 @@ def main() -> None:
     try:
         # These imports are slow, so they wait until this process is sure to die with the daemon.
         from . import libraries
-        from .allowance import Allowance
         from .engine import Engine
+        from .resources import Resources
 
         for extra in sys.argv[5:]:
             libraries.load(extra)
         linux.keep_heap(TEMPORARY_BYTES)
-        allowance = Allowance(scratch_bytes)
+        resources = Resources(scratch_bytes)
     except Exception as error:
         cause = str(error) if isinstance(error, ImportError) else f"a library failed: {error!r}"
         requests.send(" ".join(cause.split())[:2000].encode(errors="replace") or b"ImportError")
@@ -78,22 +78,22 @@ def main() -> None:
         # In the daemon's process group, a shell's `fg` would continue a stopped engine.
         os.setpgid(0, 0)
         page = memoryview(mmap.mmap(page_fd, PAGE_BYTES)).cast("Q")
-        Engine(orders, page, allowance).serve()
+        Engine(connection, page, resources).serve()
 
     gc.freeze()
     server_pid = os.getpid()
     requests.send(READY)
     while fds := socket.recv_fds(requests, 1, 2)[1]:
-        orders_fd, page_fd = fds
-        with socket.socket(fileno=orders_fd) as orders, _noting_refusal(page_fd):
+        connection_fd, page_fd = fds
+        with socket.socket(fileno=connection_fd) as connection, _noting_refusal(page_fd):
             with score.raised():
                 if (pid := os.fork()) == 0:
                     _run_and_exit(be_engine, page_fd)
-            _introduce(pid, orders)
+            _introduce(pid, connection)
         os.close(page_fd)
 
 
-def _introduce(pid: int, orders: socket.socket) -> None:
+def _introduce(pid: int, connection: socket.socket) -> None:
     """The engine could be stopped before it sent its own pidfd, and then nothing could reach it."""
     try:
         pidfd = linux.pidfd_open(pid)
@@ -103,7 +103,7 @@ def _introduce(pid: int, orders: socket.socket) -> None:
         os.kill(pid, signal.SIGKILL)
         raise
     try:
-        socket.send_fds(orders, [CODEC.encode(Forked())], [pidfd])
+        socket.send_fds(connection, [CODEC.encode(Forked())], [pidfd])
     except OSError:
         with suppress(ProcessLookupError):
             linux.pidfd_send_signal(pidfd, signal.SIGKILL)

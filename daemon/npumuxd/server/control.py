@@ -145,7 +145,7 @@ class Listener:
         return any(self._connections.values())
 
     def follow(self, rules: Rules, connections: int) -> None:
-        """Apply new rules, and drop clients who are no longer served or no longer administrators."""
+        """Apply new rules, and drop clients who are no longer served, or administrators."""
         former, self._rules, self._connections_per_user = self._rules, rules, connections
         if rules.admit_others:
             self._socket.open_to_others()

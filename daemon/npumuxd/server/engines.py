@@ -21,8 +21,8 @@ from ..effects import (
     RunBatch,
     StopEngine,
 )
-from ..engine import orders
-from ..engine.orders import CODEC, FINISHED, PAGE_BYTES, PAUSE, REFUSAL
+from ..engine import messages
+from ..engine.messages import CODEC, FINISHED, PAGE_BYTES, PAUSE, REFUSAL
 from ..engine.settings import EngineSettings, Placement
 from ..runtime.runtime import EngineLost, EngineReported, LibrariesLoaded
 from ..system import linux
@@ -121,49 +121,51 @@ class EngineProcess:
     def _send(self, run: RunBatch) -> None:
         if (placement := self._placements[run.device]) != self._placement:
             self._placement = placement
-            self._link.send(CODEC.encode(orders.Place(placement.threads, tuple(placement.cpus))))
+            self._link.send(
+                CODEC.encode(messages.SetPlacement(placement.threads, tuple(placement.cpus)))
+            )
         if self._mapped_version != self.segments.version:
             self._update_mappings()
         if self._defined > CACHED_KERNELS:
             self._defined = 0
             self._kernels.clear()
-            self._link.send(CODEC.encode(orders.Forget()))
+            self._link.send(CODEC.encode(messages.Forget()))
         kernels, addresses, scalars, _ = zip(*run.commands, strict=True)
         ids = tuple([kernel.id for kernel in kernels])
         if not self._kernels.issuperset(ids):
             self._define(kernels)
-        self._link.send_whole(CODEC.encode(orders.Run(ids, addresses, scalars, run.is_timed)))
+        self._link.send_whole(CODEC.encode(messages.Run(ids, addresses, scalars, run.is_timed)))
 
     def _define(self, kernels: Iterable[Kernel]) -> None:
         for kernel in kernels:
             if kernel.id not in self._kernels:
                 self._kernels.add(kernel.id)
                 self._defined += 1 + len(kernel.recipe.program) // BYTES_A_PLACE
-                definition = orders.Define(kernel.id, kernel.name, kernel.recipe)
+                definition = messages.Define(kernel.id, kernel.name, kernel.recipe)
                 self._link.send_whole(CODEC.encode(definition))
 
     def _update_mappings(self) -> None:
         windows = self.segments.windows
         for address in self._mapped - windows.keys():
-            self._link.send(CODEC.encode(orders.Unmap(address)))
+            self._link.send(CODEC.encode(messages.Unmap(address)))
             self._mapped.remove(address)
         for address in windows.keys() - self._mapped:
             file, offset, size, _ = windows[address]
             if file.fd is not None:
-                self._link.send(CODEC.encode(orders.Map(address, size, offset)), [file.fd])
+                self._link.send(CODEC.encode(messages.Map(address, size, offset)), [file.fd])
                 self._mapped.add(address)
         self._mapped_version = self.segments.version
 
     def _received(self, packet: memoryview, fd: int | None) -> None:
         message = CODEC.decode(packet)
-        if isinstance(message, orders.Report):
+        if isinstance(message, messages.Report):
             self._has_batch = False
             # BLAS threads spin for a while after a call, on cores that the next engine needs.
             if self._placement is not None and self._placement.threads > 1:
                 self.stop()
             self._report(EngineReported(self._engine, *message))
             return
-        if isinstance(message, orders.Started):
+        if isinstance(message, messages.Started):
             self._has_started = True
         elif fd is None:
             self.cause = "the daemon cannot start an engine: it has no file descriptor to spare"

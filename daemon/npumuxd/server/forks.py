@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ..effects import Libraries
-from ..engine.orders import READY
+from ..engine.messages import READY
 from ..engine.settings import EngineSettings
 from ..runtime.runtime import LibrariesLoaded
 from ..system.packets import PACKET_BYTES
@@ -57,9 +57,9 @@ class ForkServer:
                 message = f"the daemon cannot start a fork server: {error}"
                 self._report(LibrariesLoaded(self._libraries, message))
 
-    def fork(self, orders_fd: int, page_fd: int) -> None:
+    def fork(self, connection_fd: int, page_fd: int) -> None:
         _, link = self._running or self.start()
-        link.send(b"!", (orders_fd, page_fd))
+        link.send(b"!", (connection_fd, page_fd))
 
     def nudge(self) -> None:
         if self._running is not None:

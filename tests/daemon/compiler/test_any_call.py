@@ -11,7 +11,7 @@ from npumux_protocol.codes import AclError
 from npumux_protocol.messages import AttributeSpec, Interface, KernelSpec, TensorSpec
 from npumux_protocol.operators.signature import DELAY, Attribute, Input, Kind, Scalar
 from npumuxd.compiler.operator import SIGNATURES, compile_operator
-from npumuxd.engine import orders
+from npumuxd.engine import messages
 from npumuxd.engine.address_space import AddressSpace
 from npumuxd.engine.binding import bind
 
@@ -81,13 +81,13 @@ def test_random_calls():
             blueprint = compile_operator(signature, spec)
         except AclError:
             continue
-        sent = orders.CODEC.encode(orders.Define(1, name, blueprint.pieces[0].recipe))
+        sent = messages.CODEC.encode(messages.Define(1, name, blueprint.pieces[0].recipe))
         addresses = [
             BASE + ROOM * (slot >= len(spec.inputs)) for slot in range(len(blueprint.spans))
         ]
         try:
             with np.errstate(all="ignore"):
-                bind(orders.CODEC.decode(sent).recipe, addresses, space)()
+                bind(messages.CODEC.decode(sent).recipe, addresses, space)()
         except Exception as error:
             if "index 0 is outside an axis of size 0" not in str(error):
                 raise AssertionError(spec) from error

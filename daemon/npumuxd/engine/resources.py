@@ -18,7 +18,7 @@ _WARM_UP_SHAPE = (128, 128)
 """Large enough that BLAS takes neither its path for small matrices nor a single thread."""
 
 
-class Allowance:
+class Resources:
     """The fork server makes it, because finding BLAS is slow, and engines inherit it."""
 
     def __init__(self, scratch_bytes: int) -> None:
@@ -29,9 +29,9 @@ class Allowance:
         self._idle_bytes = 0
         self._placement: tuple[int, Collection[int]] | None = None
         # Most engines keep this one, and then share the pages that it touches.
-        self.place(1, ())
+        self.set_placement(1, ())
 
-    def place(self, threads: int, cpus: Collection[int]) -> None:
+    def set_placement(self, threads: int, cpus: Collection[int]) -> None:
         """The first call also begins to limit scratch memory."""
         if self._placement == (threads, cpus):
             return

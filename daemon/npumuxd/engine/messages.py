@@ -27,7 +27,7 @@ class Started(NamedTuple):
     """An engine's first word: it now dies with its parent, so it may be stopped."""
 
 
-class Place(NamedTuple):
+class SetPlacement(NamedTuple):
     """Compute with this many threads, on these CPUs, or on all of the daemon's if none is named."""
 
     threads: int
@@ -70,5 +70,7 @@ class Report(NamedTuple):
     """When each finished, if they were timed."""
 
 
-Order = Forked | Started | Place | Map | Unmap | Define | Forget | Run | Report
-CODEC: Codec[Order] = Codec((Forked, Started, Place, Map, Unmap, Define, Forget, Run, Report))
+EngineMessage = Forked | Started | SetPlacement | Map | Unmap | Define | Forget | Run | Report
+CODEC: Codec[EngineMessage] = Codec(
+    (Forked, Started, SetPlacement, Map, Unmap, Define, Forget, Run, Report)
+)
