@@ -1,6 +1,11 @@
 #include "base/boundary.hpp"
 
+#include <dlfcn.h>
+#include <sys/prctl.h>
+
+#include <algorithm>
 #include <array>
+#include <atomic>
 #include <new>
 #include <utility>
 
@@ -9,7 +14,7 @@
 namespace npumux {
 namespace {
 
-// No destructor, so a call made while the thread or the process exits still works.
+// An error's message. It has no destructor, so calls still work while a thread or process exits.
 using Text = std::array<char, 1024>;
 thread_local Text unread_error;
 thread_local Text handed_out_error;
@@ -26,26 +31,67 @@ aclnnStatus as_aclnn(const Error& error) {
   }
 }
 
-bool starts_with(std::string_view text, std::string_view start) {
-  return text.substr(0, start.size()) == start;
+bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts) {
+  return std::any_of(starts.begin(), starts.end(),
+                     [&](std::string_view start) { return text.substr(0, start.size()) == start; });
 }
 
 bool is_two_phase(std::string_view function) {
-  return starts_with(function, "aclnn") || starts_with(function, "aclStft") ||
-         starts_with(function, "aclRfft");
+  return starts_with_any(function, {"aclnn", "aclStft", "aclRfft"});
 }
 
-// torch_npu goes by the last error, and takes 207000 for a mere warning. It would carry on with an
-// output that was never written, so a refused operator leaves "no such kernel" there.
+// Whether a function queues work, or tells the host of its results.
+bool is_work(std::string_view function) {
+  return is_two_phase(function) ||
+         starts_with_any(function, {"aclopCompileAndExecute", "aclmdlRIExecute", "aclrtMemcpy",
+                                    "aclrtMemset", "aclrtValue", "aclrtRecordEvent",
+                                    "aclrtStreamWaitEvent", "aclrtSynchronize", "aclrtStreamQuery",
+                                    "aclrtQueryEvent", "aclrtEventElapsedTime"});
+}
+
+bool has_torch_npu() { return dlopen("libtorch_npu.so", RTLD_LAZY | RTLD_NOLOAD) != nullptr; }
+
+// torch_npu launches from a thread of its own, its task queue. If a launch fails there, the thread
+// ends, and torch_npu silently drops all later work. So the queue is never told of a failure. The
+// first one is kept here, and all later work on the other threads fails with it.
+std::atomic<const Error*> queue_failure{nullptr};
+
+bool is_task_queue() {
+  std::array<char, 16> name{};
+  prctl(PR_GET_NAME, name.data());
+  return std::string_view(name.data()) == "acl_thread" && has_torch_npu();
+}
+
+void keep_queue_failure(aclError code, const char* cause) {
+  static const Error* const first =
+      new Error(code, join(cause, " (this stopped torch_npu's task queue, for the rest of the ",
+                           "process; TASK_QUEUE_ENABLE=0 raises at the call itself)"));
+  queue_failure = first;
+}
+
+// torch_npu goes by the last error, and only warns of 207000. It would carry on with an output that
+// was never written, so a refusal leaves a code there that makes it raise.
+aclError as_last_error(const char* function, aclError code) {
+  if (code != ACL_ERROR_RT_FEATURE_NOT_SUPPORT) return code;
+  if (is_two_phase(function) || starts_with_any(function, {"aclop"}))
+    return ACLNN_ERR_INNER_FIND_KERNEL_ERROR;
+  return has_torch_npu() ? ACL_ERROR_FEATURE_UNSUPPORTED : code;
+}
+
 aclError remember(const char* function, aclError code, const char* message) {
   std::snprintf(unread_error.data(), unread_error.size(), "%s: %d: %s", function, code, message);
-  const bool lacks_kernel = code == ACL_ERROR_RT_FEATURE_NOT_SUPPORT &&
-                            (is_two_phase(function) || starts_with(function, "aclop"));
-  last_error = lacks_kernel ? ACLNN_ERR_INNER_FIND_KERNEL_ERROR : code;
-  return code;
+  last_error = as_last_error(function, code);
+  if (!is_work(function) || !is_task_queue()) return code;
+  keep_queue_failure(last_error, unread_error.data());
+  return ACL_SUCCESS;
 }
 
 }  // namespace
+
+void check_task_queue(const char* function) {
+  const Error* const failure = queue_failure;
+  if (failure != nullptr && is_work(function)) throw *failure;
+}
 
 aclError report(const char* function, Codes codes) noexcept {
   try {
@@ -79,6 +125,8 @@ int api::aclrtGetLastError(aclrtLastErrLevel level) {
 }
 
 const char* api::aclGetRecentErrMsg() {
+  // The task queue asks as it ends, which an error of torch_npu's own can still make it do.
+  if (is_task_queue()) keep_queue_failure(ACL_ERROR_RT_INTERNAL_ERROR, "a queued task failed");
   if (unread_error[0] == '\0') return nullptr;
   handed_out_error = unread_error;
   unread_error[0] = '\0';

@@ -1,4 +1,4 @@
-// No exception crosses into the caller: it becomes a status and the thread's recent error.
+// The boundary of the C API, where an exception becomes a status and the thread's last error.
 #pragma once
 
 #include "aclnn/acl_meta.h"
@@ -8,13 +8,18 @@ namespace npumux {
 
 enum class Codes { acl, aclnn };
 
-// Call it while handling an exception. Returns the status for it.
+// Throws if the function depends on work that was refused to torch_npu's task queue.
+void check_task_queue(const char* function);
+
+// Records the exception that is being handled, and returns its status.
 aclError report(const char* function, Codes codes) noexcept;
 
-// Not noexcept: a thread that is cancelled, or exits in a callback, unwinds through here.
+// Runs a function's body, and returns its status. It is not noexcept, because a thread that is
+// cancelled, or exits in a callback, unwinds through here.
 template <class Body>
 aclError guarded(const char* function, Codes codes, const Body& body) {
   try {
+    check_task_queue(function);
     body();
     return ACL_SUCCESS;
   } catch (const std::exception&) {
@@ -22,6 +27,7 @@ aclError guarded(const char* function, Codes codes, const Body& body) {
   }
 }
 
+// The same, for a function that returns a value in place of a status.
 template <class Result, class Body>
 Result value_or(const char* function, Result on_failure, const Body& body) {
   Result result = on_failure;
