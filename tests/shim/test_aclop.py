@@ -210,3 +210,33 @@ def test_an_index_out_of_range_is_a_fault():
     for index in (3, -1):
         ok(launch("Gather", [floats(1, 2, 3), Tensor(np.array([index]))], [zeros(1)]))
         fails(acl.rt.synchronize_stream(0), 507015, f"index {index} is outside")
+
+
+def on_host(values, dtype):
+    """An input whose value comes in its data buffer, at each execution."""
+    tensor = Tensor(array := np.array(values, dtype))
+    tensor.array, tensor.buffer = array, acl.create_data_buffer(array.ctypes.data, array.nbytes)
+    ok(acl.set_tensor_place_ment(tensor.desc, 1))
+    return tensor
+
+
+def test_compiling_checks_a_call_that_has_host_inputs():
+    start()
+    x, out, axes = zeros((2, 3)), zeros(2), on_host([1], np.int64)
+
+    def compiled(name, inputs, output):
+        return acl.op.compile(name, [each.desc for each in inputs], [output.desc], 0, 0, 0, None)
+
+    fails(compiled("Nonsense", [x, axes], out), 100024, "'Nonsense'")
+    fails(compiled("Add", [x, on_host([1, 2], np.float32)], x), 100000, "do not broadcast")
+    fails(compiled("ReduceSum", [x, on_host([1], np.float32)], out), 100000, "dtype FLOAT")
+    fails(compiled("ReduceSum", [x, Tensor(np.array([1]))], out), 207000, "in host memory")
+    ok(compiled("Add", [x, on_host([1, 2, 3], np.float32)], x))
+    ok(compiled("ReduceSum", [x, axes], out))
+
+
+def test_inference_fills_in_a_dtype_that_was_left_undefined():
+    start()
+    x, output = floats(1, 2), acl.create_tensor_desc(-1, [], 2)
+    ok(acl.op.infer_shape("Less", [x.desc] * 2, [x.buffer] * 2, [output], 0))
+    assert acl.get_tensor_desc_type(output) == DTYPES[np.dtype(bool)]

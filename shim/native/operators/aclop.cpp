@@ -1,4 +1,4 @@
-// Operators called by name.
+// The aclop interface, which calls operators by name.
 #include <sys/stat.h>
 
 #include "memory/transfer.hpp"
@@ -9,6 +9,7 @@
 namespace npumux {
 namespace {
 
+// The objects behind an array of descriptor or buffer handles.
 template <class Objects, class Handle>
 auto operands(const char* role, int count, const Handle* const handles[]) {
   if (count < 0 || count > OPERANDS) {
@@ -35,7 +36,7 @@ TensorSpec spec_of(const TensorDesc& desc) {
           desc.constant};
 }
 
-// An operator with its descriptors and attributes copied out: all of a call but the buffers.
+// A call without its buffers: the operator's name, and copies of its descriptors and attributes.
 class Operator {
  public:
   static constexpr const char* KIND = "operator handle";
@@ -66,9 +67,14 @@ class Operator {
     return {"Cast", 1, &source, 1, &target, nullptr};
   }
 
-  // An input in host memory has no value until there are buffers.
+  // Has the daemon check the call. A host input has no value before there are buffers, so if one
+  // decides a shape, the shapes are left for the execution to check.
   const Operator& checked() const {
-    if (on_host_.empty()) tenant()->kernel(spec_);
+    try {
+      tenant()->kernel(spec_);
+    } catch (const Error& error) {
+      if (on_host_.empty() || !std::strstr(error.what(), "decides the result's shape")) throw;
+    }
     return *this;
   }
 
@@ -96,7 +102,7 @@ class Operator {
     launch(*self, *kernel, addresses, {}, stream);
   }
 
-  // Each output's dtype, rank and dims. It must have been made with no outputs.
+  // Returns each output's dtype, rank and dims. The operator must have been made with no outputs.
   std::vector<int64_t> infer(const aclDataBuffer* const inputs[]) const {
     const auto self = tenant();
     const int count = on_host_.empty() ? 0 : static_cast<int>(spec_.inputs.size());
@@ -106,6 +112,7 @@ class Operator {
   }
 
  private:
+  // The call with the values of its host inputs, which are read from their buffers.
   KernelSpec filled(Tenant& self, const std::vector<std::shared_ptr<DataBuffer>>& buffers) const {
     KernelSpec spec = spec_;
     for (const size_t index : on_host_) {
@@ -119,7 +126,7 @@ class Operator {
   }
 
   KernelSpec spec_;
-  std::vector<size_t> on_host_;
+  std::vector<size_t> on_host_;  // The inputs whose values come in host buffers.
 };
 
 using Handles = Registry<aclopHandle, Operator>;
@@ -188,14 +195,17 @@ void api::aclopInferShape(const char* opType, int numInputs, aclTensorDesc* inpu
                           aclopAttr* attr) {
   const auto descs = operands<TensorDescs>("output", numOutputs, outputDesc);
   const auto facts = Operator(opType, numInputs, inputDesc, 0, nullptr, attr).infer(inputs);
-  std::vector<std::vector<int64_t>> shapes;
-  for (auto at = facts.begin(); at != facts.end(); at += 2 + at[1]) {
-    shapes.emplace_back(at + 2, at + 2 + at[1]);
+  std::vector<const int64_t*> results;
+  for (size_t at = 0; at < facts.size(); at += 2 + facts[at + 1]) results.push_back(&facts[at]);
+  if (results.size() != descs.size()) {
+    fail(ACL_ERROR_INVALID_PARAM, opType, " has ", results.size(), " outputs, not ", descs.size());
   }
-  if (shapes.size() != descs.size()) {
-    fail(ACL_ERROR_INVALID_PARAM, opType, " has ", shapes.size(), " outputs, not ", descs.size());
+  for (size_t index = 0; index < descs.size(); ++index) {
+    TensorDesc& desc = *descs[index];
+    const int64_t* const result = results[index];
+    if (desc.dtype == ACL_DT_UNDEFINED) desc.dtype = static_cast<aclDataType>(result[0]);
+    desc.dims.assign(result + 2, result + 2 + result[1]);
   }
-  for (size_t index = 0; index < descs.size(); ++index) descs[index]->dims = shapes[index];
 }
 
 void api::aclopCreateHandle(const char* opType, int numInputs,
