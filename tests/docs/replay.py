@@ -14,7 +14,7 @@ from .pages import CHECKOUT, blocks
 RETRY_SECONDS = 60
 _END = "end-of-command"
 # A number with its unit, or the dash that a table shows when it has no number.
-_NUMBER = re.compile(r"\d[\d.,]*( ?(µs|ms|s|B|[KMG]iB)\b)?|(?<!\S)-(?!\S)")
+_NUMBER = re.compile(r"\d+([.,]\d+)*( ?(µs|ms|s|B|[KMG]iB)\b)?|(?<!\S)-(?!\S)")
 
 
 class Shell:

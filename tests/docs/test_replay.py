@@ -25,6 +25,7 @@ def write(tmp_path):
         ("took 1.5 ms", "took 900 µs", False, False),
         ("took 1.5 ms", "took 900 µs", True, True),
         ("took 1.5 ms", "lost 900 µs", True, False),
+        ("id ..., 1,000 left", "id 7f3, 12 left", True, True),
     ],
 )
 def test_only_what_is_marked_may_vary(shown, printed, numbers_vary, expected):
