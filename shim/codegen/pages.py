@@ -59,7 +59,8 @@ def _operators() -> Iterator[str]:
     yield "## Computed by ATen"
     yield (
         f"These {len(ATEN)} `aclnn` operators need the extra `torch`, and are "
-        "[PyTorch](../guides/pytorch.md)'s\nor C's to call. A star marks one that has an `Inplace` form too."
+        "[PyTorch](../guides/pytorch.md)'s\nor C's to call. "
+        "A star marks one that has an `Inplace` form too."
     )
     for title, table in TABLES.items():
         names = [each.name for each in read(table)]

@@ -163,6 +163,8 @@ for shape in [(3, 4, 5), (), (0, 3)]:
     case("aclnnMean", [shape], lambda x: x.double().mean(), dim=[], dtype=11)
 case("aclnnProd", [(2, 3)], lambda x: x.prod(dtype=torch.float64), dtype=11)
 case("ArgMaxV2", BOX, lambda x: x.argmax(1), dimension=1)
+case("ArgMaxV2", BOX, lambda x: x.argmax(1, True), dimension=1, keep_dims=True)
+case("ArgMaxD", BOX, lambda x: x.argmax(0), dimension=0, dtype=9)
 case("ArgMaxD", BOX, lambda x: x.argmax(-1).int(), dimension=-1)
 case("ArgMin", BOX, lambda x: x.argmin(0).int(), dimension=0, dtype=3)
 for shape in [(3, 4, 5), ()]:
@@ -236,6 +238,14 @@ case(
     axis=2,
     batch_dims=1,
 )
+case(
+    "Gather",
+    [(2, 5, 3), indices((2, 4), 5)],
+    lambda x, i: torch.stack([x[0, i[0]], x[1, i[1]]]),
+    batch_dims=1,
+)
+case("aclnnGatherV3", [*BOX, indices((2, 3), 4)], lambda x, i: x[:, i], dim=1)
+case("aclnnLessScalar", [(40,)], lambda x: x <= 1, other=1)
 case("aclnnGatherV2", [*BOX, indices((), 5)], lambda x, i: x[..., i], dim=-1)
 for shape in [(7,), (), (0,)]:
     case("aclnnIndexSelect", [*BOX, indices(shape, 4)], lambda x, i: x.index_select(1, i), dim=1)
@@ -256,7 +266,7 @@ ROTATIONS = [
 ]
 for mode, rotate in enumerate(ROTATIONS):
     case(
-        "RotaryPositionEmbedding aclnnRotaryPositionEmbedding",
+        "RotaryPositionEmbedding aclnnRotaryPositionEmbedding aclnnRotaryPositionEmbeddingV2",
         [(2, 3, 4, 8), (1, 3, 1, 8), (1, 3, 1, 8)],
         lambda x, c, s, r=rotate: x * c + r(x) * s,
         mode=mode,

@@ -141,7 +141,8 @@ def calls(name):
     for case in (each for each in CASES if each.name == name):
         for dtype in (ELEMENTS[each].name for each in signature.dtypes if each in REALS):
             may_be_special = dtype in TOLERANCES and signature.function not in SUMS_OF_PRODUCTS
-            if dtype == "bool" and "alpha" in case.attributes:
+            is_power_of_two_tensors = name == "aclnnPowTensorTensor"
+            if dtype == "bool" and ("alpha" in case.attributes or is_power_of_two_tensors):
                 continue  # PyTorch has no such thing.
             for is_special in range(1 + may_be_special):
                 yield case, dtype, [sample(each, dtype, random, is_special) for each in case.inputs]

@@ -108,7 +108,7 @@ HEADERS = (
     Header("acl/error_codes/ge_error_codes.h", _BASE),
     _header("acl/acl_rt_allocator.h", _BASE, "ALLOCATOR", _RUNTIME),
     _header("acl/acl_rt.h", ("acl/acl_rt_allocator.h",), "RT", _RUNTIME),
-    Header("acl/acl_rt_api.h", _RT),
+    _header("acl/acl_rt_api.h", _RT, "RT_API", ()),
     _header("acl/acl_rt_memory_soma.h", _RT, "POOLS", _RUNTIME),
     _header("acl/acl_op.h", _RT, "OP", ("acl_op_executor", "ascendcl")),
     _header(
@@ -126,6 +126,7 @@ HEADERS = (
     _header("aclnn/acl_meta.h", _BASE, "ACLNN_META", ("nnopbase",)),
     _header("aclnn/aclnn_base.h", ("aclnn/acl_meta.h",), "ACLNN_BASE", ("nnopbase",)),
     *_operator_headers(),
+    _header("driver/ascend_hal.h", _BASE, "DRIVER", ("ascend_hal",)),
     _header("super_kernel/super_kernel.h", ("acl/acl.h",), "SUPER_KERNEL", ("ascendsk",)),
 )
 

@@ -1,6 +1,6 @@
 """The operators that have functions of their own, with their parameters in C's order."""
 
-from ..dtypes import CUBE_FLOATS, FLOATS, MOVABLE, NUMBERS, REALS
+from ..dtypes import CUBE_FLOATS, FLOATS, MOVABLE, NUMBERS, REALS, WIDE_UNSIGNED
 from ..enums import DataType
 from .signature import (
     ALL_TOKENS,
@@ -30,7 +30,7 @@ NUMBER, ALPHA = Scalar("other", is_operand=True), Scalar("alpha", 1)
 INDEX, DIM = Input("index", INDICES), Attribute("dim", INT, "axis")
 DIMS, KEEP_DIM = Attribute("dim", INTS, "axes", ()), Attribute("keepDim", BOOL, "keep_dims", False)
 RESULT_TYPE = Attribute("dtype", DTYPE, "dtype")
-CUBE_MATH = Attribute("cubeMathType", Kind.INT8, IGNORED, 0, range(4))
+CUBE_MATH = Attribute("cubeMathType", Kind.INT8, IGNORED, 0, range(5))
 RECTIFIABLE = (DataType.UINT8, DataType.INT8, DataType.INT32, DataType.INT64, *CUBE_FLOATS)
 
 
@@ -54,19 +54,22 @@ ACLNN = (
     *arithmetic("Mul", "multiply", PROMOTED, REALS),
     *arithmetic("Div", "divide", FLOATING, REALS),
     *(Signature(name, name.lower(), (SELF, OTHER, OUT), PROMOTED, REALS) for name in ("Maximum", "Minimum")),
-    Signature("PowTensorTensor", "power", (SELF, Input("exponent"), OUT), PROMOTED, NUMBERS),
-    Signature("PowTensorScalar", "power", (SELF, Scalar("exponent", is_operand=True), CONST_OUT), PROMOTED, NUMBERS, header="pow"),
+    Signature("PowTensorTensor", "power", (SELF, Input("exponent"), OUT), PROMOTED, REALS),
+    Signature("PowTensorScalar", "power", (SELF, Scalar("exponent", is_operand=True), CONST_OUT), PROMOTED, REALS, header="pow"),
     *(Signature(f"{name}Tensor", function, (SELF, OTHER, TRUTH), PROMOTED, REALS) for name, function in COMPARISONS.items()),
     *(Signature(f"{name}Scalar", function, (SELF, NUMBER, TRUTH), PROMOTED, REALS) for name, function in COMPARISONS.items()),
+    # CANN has no such operator. torch_npu calls it, if it is exported, for `scalar >= tensor`.
+    Signature("LessScalar", "less_equal", (SELF, NUMBER, TRUTH), PROMOTED, REALS),
     *(Signature(f"Logical{name}", f"logical_{name.lower()}", (SELF, OTHER, TRUTH), PROMOTED, REALS) for name in ("And", "Or")),
     Signature("LogicalNot", "logical_not", (SELF, TRUTH), PROMOTED, REALS),
     Signature("SWhere", "where", (Input("condition", (*BOOLS, DataType.UINT8)), SELF, OTHER, OUT), PROMOTED, REALS, header="s_where"),
     # Unary functions and activations
     Signature("Neg", "negative", (SELF, OUT), PROMOTED, NUMBERS),
     Signature("Abs", "absolute", (SELF, OUT), SAME, REALS),
-    Signature("Sign", "sign", (SELF, Output("result")), SAME, NUMBERS),
+    Signature("Sign", "sign", (SELF, Output("result")), SAME, REALS),
     *(Signature(name, name.lower(), (SELF, OUT), FLOATING, REALS) for name in ("Exp", "Log", "Sqrt", "Rsqrt", "Reciprocal", "Sin", "Cos", "Tanh", "Erf", "Sigmoid")),
-    *(Signature(name, name.lower(), (SELF, OUT), SAME, FLOATS) for name in ("Floor", "Ceil", "Gelu")),
+    Signature("Floor", "floor", (SELF, OUT), SAME, NUMBERS + WIDE_UNSIGNED),
+    *(Signature(name, name.lower(), (SELF, OUT), SAME, FLOATS) for name in ("Ceil", "Gelu")),
     Signature("Relu", "relu", (SELF, CONST_OUT), SAME, RECTIFIABLE),
     Signature("InplaceRelu", "relu", (InPlace(),), SAME, RECTIFIABLE, header="relu"),
     Signature("GeluV2", "gelu", (Input("x"), Attribute("approximate", INT, "approximate", 0, range(2)), Output("y")), SAME, FLOATS),
@@ -106,10 +109,12 @@ ACLNN = (
     Signature("Slice", "narrow", (SELF, DIM, Attribute("start", INT, "start"), Attribute("end", INT, "end"), Attribute("step", INT, "step", 1), OUT), SAME, MOVABLE),
     Signature("Gather", "gather", (SELF, DIM, INDEX, OUT), SAME, MOVABLE),
     Signature("GatherV2", "take", (SELF, DIM, INDEX, OUT), SAME, MOVABLE),
+    Signature("GatherV3", "take", (SELF, DIM, INDEX, Attribute("batchDims", INT, "batch_dims", 0), Attribute("mode", INT, IGNORED, 1, range(2)), OUT), SAME, MOVABLE),
     Signature("IndexSelect", "take", (SELF, DIM, INDEX, OUT), SAME, MOVABLE, {"is_list": True}),
     Signature("Embedding", "take", (Input("weight"), Input("indices", INDICES), CONST_OUT), SAME, MOVABLE, {"axis": 0}),
     # Attention
     Signature("RotaryPositionEmbedding", "rotary", (Input("x"), Input("cos"), Input("sin"), Attribute("mode", INT, "mode", 0), OUT), SAME, FLOATS),
+    Signature("RotaryPositionEmbeddingV2", "rotary", (Input("x"), Input("cos"), Input("sin"), Attribute("mode", INT, "mode", 0), Input("rotate", refused=True), OUT), SAME, FLOATS),
     Signature("PromptFlashAttention", "attention",
               (Input("query"), Input("key"), Input("value"), Input("pseShift", refused=True), Input("attenMask", MASKS, optional=True),
                Attribute("actualSeqLengths", INTS, REFUSED, ()), Attribute("numHeads", INT, "heads"), Attribute("scaleValue", FLOAT, "scale", 1.0),

@@ -34,6 +34,8 @@ ADJOINTS = (Attribute("adj_x1", BOOL, "transpose_x", False), Attribute("adj_x2",
 QUANTISATION = (Input("offset_w", refused=True), Attribute("offset_x", INT, REFUSED, 0))
 EXPONENT = (Attribute("base", FLOAT, "base", -1.0), Attribute("scale", FLOAT, "scale", 1.0), Attribute("shift", FLOAT, "shift", 0.0))
 KEEP_DIMS = Attribute("keep_dims", BOOL, "keep_dims", False)
+INDEX_TYPE = Attribute("dtype", DTYPE, "dtype", DataType.DT_UNDEFINED)
+BATCH_DIMS, WRAPS = Attribute("batch_dims", INT, "batch_dims", 0), Attribute("negative_index_support", BOOL, "wraps", False)
 COUNT, NUM_SPLIT = Attribute("N", INT, IGNORED, 1), Attribute("num_split", INT, "count")
 DAY_IN_MICROSECONDS = 86_400_000_000
 
@@ -80,9 +82,9 @@ ACLOP = (
     *(Signature(f"Reduce{name}", function, (X, host("axes", INTS, "axes"), Y, KEEP_DIMS, Attribute("noop_with_empty_axes", BOOL, "empty_is_none", True)), SAME, dtypes)
       for name, function, dtypes in REDUCTIONS),
     *(Signature(f"Reduce{name}D", function, (X, Y, Attribute("axes", INTS, "axes"), KEEP_DIMS), SAME, dtypes) for name, function, dtypes in REDUCTIONS),
-    *(Signature(*each, (X, host("dimension", INT, "axis"), Output("y", INDICES), Attribute("dtype", DTYPE, "dtype", DataType.DT_UNDEFINED)), SAME, NUMBERS)
+    *(Signature(*each, (X, host("dimension", INT, "axis"), Output("y", INDICES), INDEX_TYPE, KEEP_DIMS), SAME, NUMBERS)
       for each in pairs("ArgMaxV2:argmax ArgMin:argmin")),
-    Signature("ArgMaxD", "argmax", (X, Output("y", INDICES[::-1]), Attribute("dimension", INT, "axis")), SAME, NUMBERS),
+    Signature("ArgMaxD", "argmax", (X, Output("y", INDICES[::-1]), Attribute("dimension", INT, "axis"), INDEX_TYPE), SAME, NUMBERS),
     Signature("SoftmaxV2", "softmax", (X, Y, Attribute("axes", INTS, "axes", (-1,)), Attribute("half_to_float", BOOL, REFUSED, False)), SAME, FLOATS),
     Signature("LogSoftmaxV2", "log_softmax", (Input("logits"), Output("logsoftmax"), Attribute("axes", INTS, "axes", (-1,))), SAME, FLOATS),
     Signature("LayerNorm", "layer_norm",
@@ -103,10 +105,10 @@ ACLOP = (
     Signature("SplitV", "split", (X, host("size_splits", INTS, "sizes"), host("split_dim", INT, "axis"), YS, NUM_SPLIT), SAME, MOVABLE),
     Signature("Slice", "box", (X, host("offsets", INTS, "offsets"), host("size", INTS, "sizes"), Y), SAME, MOVABLE),
     Signature("SliceD", "box", (X, Y, Attribute("offsets", INTS, "offsets"), Attribute("size", INTS, "sizes")), SAME, MOVABLE),
-    Signature("Gather", "take", (X, Input("indices", INDICES), Y, Attribute("validate_indices", BOOL, IGNORED, True)), SAME, MOVABLE, {"axis": 0}),
-    Signature("GatherV2", "take",
-              (X, Input("indices", INDICES), host("axis", INT, "axis"), Y, Attribute("batch_dims", INT, "batch_dims", 0), Attribute("negative_index_support", BOOL, "wraps", False)),
+    Signature("Gather", "take",
+              (X, Input("indices", INDICES), Y, Attribute("validate_indices", BOOL, IGNORED, True), BATCH_DIMS, Attribute("is_preprocessed", BOOL, REFUSED, False), WRAPS),
               SAME, MOVABLE),
+    Signature("GatherV2", "take", (X, Input("indices", INDICES), host("axis", INT, "axis"), Y, BATCH_DIMS, WRAPS), SAME, MOVABLE),
     Signature("GatherElements", "gather", (X, Input("index", INDICES), Y, Attribute("dim", INT, "axis", 0)), SAME, MOVABLE),
     Signature("Fill", "spread", (host("dims", INTS, "shape"), Input("value"), Y), SAME, MOVABLE),
     Signature("Fills", "assign", (X, Y, VALUE), FREE, MOVABLE),

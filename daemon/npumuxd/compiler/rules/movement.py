@@ -85,17 +85,19 @@ def narrow(x: Dims, axis: int, start: int, end: int, step: int) -> Inference:
 def take(
     x: Dims,
     indices: Dims,
-    axis: int,
+    axis: int | None = None,
     batch_dims: int = 0,
     wraps: bool = False,
     is_list: bool = False,
 ) -> Inference:
+    """Without an axis, it takes along the first one after the batch dimensions."""
+    shared = batch_dims + len(indices) if batch_dims < 0 else batch_dims
+    axis = shared if axis is None else axis
     if is_list and not x and prod(indices) == 1:
         return gives(x, axis=axis_of((1,), axis), batch_dims=0, wraps=False)
     axis = axis_of(x, axis)
     if is_list and len(indices) > 1:
         raise ValueError(f"the index has shape {show(indices)}, and must be a vector")
-    shared = batch_dims + len(indices) if batch_dims < 0 else batch_dims
     if not 0 <= shared <= axis or x[:shared] != indices[:shared]:
         shapes = f"shapes {show(x)} and {show(indices)}"
         raise ValueError(f"{shapes} do not share {batch_dims} batch dimensions before axis {axis}")

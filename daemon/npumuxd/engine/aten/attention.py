@@ -13,6 +13,8 @@ _AXES = {"BNSD": (0, 1, 2, 3), "BSND": (0, 2, 1, 3), "BSH": (0, 2, 1, 3), "SBH":
 _DEFAULT, _ALL_MASK, _CAUSAL, _CAUSAL_FROM_THE_END, _BAND = range(5)
 _SCALE_THEN_ADD, _ADD_THEN_SCALE = range(2)
 _STATISTIC_COPIES = 8
+_MASKED_SCORE = -10_000
+"""What the chip's `ScaledMaskedSoftmax` puts in place of a hidden score."""
 
 
 class Attention(NamedTuple):
@@ -93,9 +95,27 @@ def flash_backward(
 
 def infer(query: Tensor, keys: list[Tensor], values: list[Tensor], mask: Tensor, *rest: Any) -> Any:
     heads, scale, before, after, layout, mode, wants_logarithm = rest
+    is_transposed = layout == "BNSD_BSND"
+    layout = "BNSD" if is_transposed else layout
     attention = Attention(None, mask, scale, 1, before, after, heads, layout, mode)
     largest, total, out = attention(query, torch.cat(keys), torch.cat(values), None)
+    out = out.transpose(1, 2) if is_transposed else out
     return out, largest + total.log() if wants_logarithm else None
+
+
+def prompt(query: Tensor, key: Tensor, value: Tensor, *rest: Any) -> Tensor:
+    return infer(query, [key], [value], *rest, False)[0]
+
+
+def masked_softmax(x: Tensor, mask: Tensor, scale: float, is_causal: bool) -> Tensor:
+    mask = torch.ones(x.shape[-2:], dtype=torch.bool).triu(1) if is_causal else mask
+    return (x * scale).masked_fill(mask, _MASKED_SCORE).softmax(-1)
+
+
+def split_projection(qkv: Tensor, bias: Tensor, heads: int) -> tuple[Tensor, ...]:
+    """Splits a fused projection into query, key and value by head, and scales the query."""
+    query, key, value = (qkv + bias).unflatten(-1, (3, heads, -1)).permute(2, 0, 3, 1, 4)
+    return query / math.sqrt(query.shape[-1]), key, value
 
 
 def rotary_backward(slope: Tensor, cos: Tensor, sin: Tensor, x: Tensor, mode: int) -> Any:
@@ -114,6 +134,9 @@ def rotary_backward(slope: Tensor, cos: Tensor, sin: Tensor, x: Tensor, mode: in
 FUNCTIONS: Functions = {
     **{f"FlashAttentionScore{version}": flash for version in ("", "V2", "V3")},
     **{f"FlashAttentionScoreGrad{version}": flash_backward for version in ("", "V2", "V3")},
-    "FusedInferAttentionScoreV3": infer,
+    **{f"FusedInferAttentionScoreV{version}": infer for version in (2, 3, 4)},
+    "PromptFlashAttentionV3": prompt,
+    "ScaledMaskedSoftmax": masked_softmax,
+    "TransformBiasRescaleQkv": split_projection,
     "RotaryPositionEmbeddingGrad": rotary_backward,
 }

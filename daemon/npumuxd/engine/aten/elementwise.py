@@ -1,5 +1,7 @@
 """Elementwise functions."""
 
+from typing import Any
+
 import torch
 
 from .tensors import Functions, Tensor, aten, named
@@ -9,6 +11,15 @@ _ROUNDINGS = {0: None, 1: "trunc", 2: "floor"}
 
 def divide(x: Tensor, y: Tensor, mode: int) -> Tensor:
     return torch.div(x, y, rounding_mode=_ROUNDINGS[mode])
+
+
+def remainder(x: Any, y: Any) -> Tensor:
+    """An integer divided by zero leaves itself as the remainder, as on the chip."""
+    if torch.result_type(x, y).is_floating_point:
+        return torch.remainder(x, y)
+    if not torch.is_tensor(y):
+        return torch.remainder(x, y) if y else x
+    return torch.where(y == 0, x, torch.remainder(x, y.masked_fill(y == 0, 1)))
 
 
 FUNCTIONS: Functions = {
@@ -32,7 +43,7 @@ FUNCTIONS: Functions = {
     },
     **{
         f"{name}{operands}": function
-        for name, function in named("Pow Remainder").items()
+        for name, function in (("Pow", torch.pow), ("Remainder", remainder))
         for operands in ("TensorTensor", "TensorScalar", "ScalarTensor")
     },
     "AddV3": lambda number, x, alpha: torch.add(number, x, alpha=alpha),

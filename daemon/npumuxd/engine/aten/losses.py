@@ -5,6 +5,9 @@ from typing import Any
 
 from .tensors import Functions, Tensor, aten, gradients, named
 
+_BATCH_MEAN = 3
+"""A further reduction of `KlDiv`: the sum, divided by the size of the first dimension."""
+
 
 def _backward(loss: Callable[..., Tensor], of: int = 0) -> Callable[..., Tensor]:
     """With respect to the argument in that place."""
@@ -21,7 +24,10 @@ def _with_long_target(function: Callable[..., Any], place: int) -> Callable[...,
 
 
 def kl_div(x: Tensor, target: Tensor, reduction: int, is_log: bool) -> Tensor:
-    return aten.kl_div(x, target, reduction, log_target=is_log)
+    if reduction != _BATCH_MEAN:
+        return aten.kl_div(x, target, reduction, log_target=is_log)
+    losses = aten.kl_div(x, target, 0, log_target=is_log)
+    return losses.sum() / (len(losses) if losses.dim() else 1)
 
 
 def ctc_loss(*arguments: Any) -> tuple[Tensor, None]:

@@ -16,8 +16,17 @@ def batch_norm(
     trains: bool,
     *rest: float,
 ) -> tuple[Tensor, ...]:
-    out, *saved = torch.native_batch_norm(x, weight, bias, mean, variance, trains, *rest)
-    return (mean, variance, out, *saved) if trains else (None, None, out, None, None)
+    """Despite its name, the chip's `saveInvstd` holds the batch's variance."""
+    out, batch_mean, _ = torch.native_batch_norm(x, weight, bias, mean, variance, trains, *rest)
+    if not trains:
+        return None, None, out, None, None
+    return mean, variance, out, batch_mean, x.var([0, *range(2, x.dim())], correction=0)
+
+
+def batch_norm_backward(*arguments: Any) -> Any:
+    *tensors, variance, trains, epsilon, wanted = arguments
+    rstd = None if variance is None else (variance + epsilon).rsqrt()
+    return aten.native_batch_norm_backward(*tensors, rstd, trains, epsilon, wanted)
 
 
 def layer_norm_backward(
@@ -34,6 +43,11 @@ def add_rms_norm(x: Tensor, y: Tensor, gamma: Tensor, epsilon: float) -> tuple[T
     return total * rstd * gamma, rstd, total
 
 
+def add_rms_norm_in_place(*arguments: Any) -> tuple[Tensor, ...]:
+    out, rstd, total = add_rms_norm(*arguments)
+    return out, total, rstd
+
+
 def rms_norm_backward(slope: Tensor, x: Tensor, rstd: Tensor, gamma: Tensor) -> tuple[Tensor, ...]:
     rstd = rstd.reshape(*x.shape[: -gamma.dim()], *[1] * gamma.dim())
     normal, scaled = x * rstd, slope * gamma
@@ -47,7 +61,7 @@ def _last(gamma: Tensor) -> tuple[int, ...]:
 
 FUNCTIONS: Functions = {
     "BatchNorm": batch_norm,
-    "BatchNormBackward": aten.native_batch_norm_backward,
+    "BatchNormBackward": batch_norm_backward,
     "GroupNorm": lambda x, *rest: aten.native_group_norm(x.contiguous(), *rest),
     "GroupNormBackward": lambda slope, x, *rest: aten.native_group_norm_backward(
         slope.contiguous(), x.contiguous(), *rest
@@ -55,5 +69,6 @@ FUNCTIONS: Functions = {
     "FastLayerNorm": torch.native_layer_norm,
     "LayerNormBackward": layer_norm_backward,
     "AddRmsNorm": add_rms_norm,
+    "InplaceAddRmsNorm": add_rms_norm_in_place,
     "RmsNormGrad": rms_norm_backward,
 }

@@ -8,6 +8,8 @@ import torch
 
 from .tensors import Functions, Tensor, aten, named
 
+_ROUNDINGS = {1: torch.round, 2: torch.floor, 3: torch.ceil, 5: torch.trunc, 7: torch.frac}
+
 
 def _each(function: Callable[..., Tensor]) -> Callable[..., Iterator[Tensor]]:
     def call(*arguments: Any) -> Iterator[Tensor]:
@@ -43,6 +45,12 @@ def adamw(*arguments: Any) -> list[Tensor]:
     return [*weights, *m, *v, *(most or [None])]
 
 
+def round_off(x: Tensor, mode: int) -> Tensor:
+    if mode not in _ROUNDINGS:
+        raise ValueError(f"npumux does not support roundMode {mode}")
+    return _ROUNDINGS[mode](x)
+
+
 _ONE_BY_ONE: Functions = {
     **named("""
         Abs Acos Asin Atan Cos Cosh Erf Erfc Exp Expm1 Log Log10 Log1p Log2 Neg Reciprocal Sigmoid
@@ -56,6 +64,7 @@ _ONE_BY_ONE: Functions = {
         ).items()
         for operand in ("ScalarV2", "ScalarList", *["List"] * (name not in ("Add", "Sub")))
     },
+    "RoundOffNumberV2": round_off,
     "Copy": lambda x: x,
     "Norm": lambda x, p: torch.linalg.vector_norm(x.float(), p),
     "AddListV2": lambda x, y, alpha: torch.add(x, y, alpha=alpha),

@@ -60,7 +60,7 @@ class Call:
         outputs: Sequence[Array | None],
         attributes: Mapping[str, Any],
     ) -> None:
-        key = name.removeprefix("Inplace")
+        key = name if name in FUNCTIONS else name.removeprefix("Inplace")
         self._function, self._widens = FUNCTIONS[key], key in _WIDENED
         self._arguments: list[Any] = []
         self._numbers: list[tuple[int, Callable[[Any], Any] | None]] = []

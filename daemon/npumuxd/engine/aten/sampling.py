@@ -44,6 +44,11 @@ def _rrelu(noise: Tensor, x: Tensor, _: Tensor, *rest: Any) -> tuple[Tensor, Ten
     return drawn.view(noise.shape), result
 
 
+def _rrelu_in_place(_: Tensor, x: Tensor, noise: Tensor, *rest: Any) -> tuple[Tensor, Tensor]:
+    drawn, result = _rrelu(noise, x, noise, *rest)
+    return result, drawn
+
+
 def dropped(x: Tensor, mask: Tensor, chance: float) -> Tensor:
     if mask.dtype != torch.uint8:
         raise ValueError(f"the mask has dtype {mask.dtype}, and must be bits in uint8")
@@ -67,6 +72,7 @@ _DRAWS: Functions = {
         weights.double(), count, replaces
     ),
     "RReluWithNoise": _rrelu,
+    "InplaceRReluWithNoise": _rrelu_in_place,
     **dict.fromkeys(("DropoutGenMask", "DropoutGenMaskV2"), _dropout_mask),
 }
 

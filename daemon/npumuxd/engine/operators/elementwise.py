@@ -22,7 +22,9 @@ def subtract(x: Array, y: Array, out: Array, alpha: float = 1) -> None:
 
 
 def power(x: Array, y: Array, out: Array) -> None:
-    if x.dtype.kind == "i":
+    if x.dtype.kind == "b":
+        np.logical_or(x, ~y, out)
+    elif x.dtype.kind == "i":
         # NumPy refuses a negative exponent. The result is a fraction, and so 0, unless x is ±1.
         out[...] = np.where(y < 0, (abs(x) == 1) * x ** (y & 1), x ** np.maximum(y, 0))
     elif not y.ndim and y == 3:
@@ -33,6 +35,14 @@ def power(x: Array, y: Array, out: Array) -> None:
         np.power(np.where(np.isneginf(x) & (y == 0.5), -x, x), y, out)
     else:
         np.power(x, y, out)
+
+
+def sign(x: Array, out: Array) -> None:
+    np.copyto(out, x) if x.dtype.kind == "b" else np.sign(x, out)
+
+
+def floor(x: Array, out: Array) -> None:
+    np.floor(x, out) if x.dtype.kind == "f" else np.copyto(out, x)
 
 
 def where(condition: Array, x: Array, y: Array, out: Array) -> None:
@@ -97,10 +107,9 @@ def _erf(x: Array) -> Array:
 
 _NUMPYS = """
     multiply divide equal not_equal less less_equal greater greater_equal
-    logical_and logical_or logical_not negative absolute sign square sqrt reciprocal sin cos tanh
-    floor ceil
+    logical_and logical_or logical_not negative absolute square sqrt reciprocal sin cos tanh ceil
 """
-_OURS = (add, subtract, power, where, exp, log, rsqrt, erf)
+_OURS = (add, subtract, power, sign, floor, where, exp, log, rsqrt, erf)
 _ACTIVATIONS = (relu, sigmoid, swish, fast_gelu, gelu, swiglu)
 
 

@@ -9,11 +9,13 @@ from ..address_space import Array
 
 
 def cast(x: Array, out: Array) -> None:
-    out[...] = x
+    """NaN becomes 0 in an integer dtype, as on the chip."""
+    is_to_integer = out.dtype.kind in "iu" and x.dtype.kind not in "biu"
+    out[...] = np.where(np.isnan(x), x.dtype.type(0), x) if is_to_integer else x
 
 
 def assign(_: Array, source: Array, out: Array) -> None:
-    out[...] = source
+    cast(source, out)
 
 
 def spread(value: Array, out: Array) -> None:
@@ -53,7 +55,7 @@ def take(x: Array, indices: Array, out: Array, axis: int, batch_dims: int, wraps
 
 def gather(x: Array, index: Array, out: Array, axis: int) -> None:
     x, index = np.atleast_1d(x, index)
-    _check_indices(index, x.shape[axis], wraps=False)
+    _check_indices(index, x.shape[axis], wraps=True)
     reach = tuple(slice(None if each == axis else size) for each, size in enumerate(index.shape))
     out[...] = np.take_along_axis(x[reach], index, axis).reshape(out.shape)
 

@@ -71,6 +71,7 @@ GroupNormBackward: gradOutput input mean rstd gamma? N:int C:int HxW:int groups:
 FastLayerNorm@layer_norm: input shape:ints weight? bias? eps:f64 >out >mean? >rstd?
 LayerNormBackward: gradOutput input shape:ints mean rstd weight? bias? outputMask:bools >gradInput? >gradWeight? >gradBias?
 AddRmsNorm: x1 x2 gamma epsilon:f64 >out >rstd >total
+InplaceAddRmsNorm@inplace_add_rms_norm: &x1 &x2 gamma epsilon:f64 >rstd
 RmsNormGrad: gradOutput x rstd gamma >gradInput >gradGamma
 """,
     "Attention": """
@@ -92,6 +93,16 @@ FlashAttentionScoreGradV2@flash_attention_score_grad: query key value dy pse? dr
 FlashAttentionScoreGradV3: query key value dy pse? dropMask? !paddingMask attenMask? -softmaxMax -softmaxSum -softmaxIn
     -attentionIn !sink !prefix:ints !qStartIdx:ints !kvStartIdx:ints scaleValue:f64 keepProb:f64 preTokens:int nextTokens:int
     headNum:int inputLayout:text -innerPrecise:int sparseMode:int pseType:int >dq >dk >dv >dpse? -dsink
+PromptFlashAttentionV3: query key value !pseShift attenMask? !actualSeqLengths:ints !actualSeqLengthsKv:ints !deqScale1
+    !quantScale1 !deqScale2 !quantScale2 !quantOffset2 numHeads:int scaleValue:f64 preTokens:int nextTokens:int inputLayout:text
+    -numKeyValueHeads:int sparseMode:int -innerPrecise:int >attention
+FusedInferAttentionScoreV2: query key:tensors value:tensors !pseShift attenMask? !actualSeqLengths:ints
+    !actualSeqLengthsKv:ints !deqScale1 !quantScale1 !deqScale2 !quantScale2 !quantOffset2 !antiquantScale !antiquantOffset
+    !blockTable !queryPaddingSize !kvPaddingSize !keyAntiquantScale !keyAntiquantOffset !valueAntiquantScale
+    !valueAntiquantOffset !keySharedPrefix !valueSharedPrefix !actualSharedPrefixLen:ints
+    numHeads:int scaleValue:f64 preTokens:int nextTokens:int inputLayout:text -numKeyValueHeads:int
+    sparseMode:int -innerPrecise:int -blockSize:int -antiquantMode:int softmaxLseFlag:bool -keyAntiquantMode:int
+    -valueAntiquantMode:int >attention >softmaxLse?
 FusedInferAttentionScoreV3: query key:tensors value:tensors !pseShift attenMask? !actualSeqLengths:ints
     !actualSeqLengthsKv:ints !deqScale1 !quantScale1 !deqScale2 !quantScale2 !quantOffset2 !antiquantScale !antiquantOffset
     !blockTable !queryPaddingSize !kvPaddingSize !keyAntiquantScale !keyAntiquantOffset !valueAntiquantScale
@@ -99,6 +110,16 @@ FusedInferAttentionScoreV3: query key:tensors value:tensors !pseShift attenMask?
     !keyRopeAntiquantScale numHeads:int scaleValue:f64 preTokens:int nextTokens:int inputLayout:text -numKeyValueHeads:int
     sparseMode:int -innerPrecise:int -blockSize:int -antiquantMode:int softmaxLseFlag:bool -keyAntiquantMode:int
     -valueAntiquantMode:int >attention >softmaxLse?
+FusedInferAttentionScoreV4: query key:tensors value:tensors !pseShift attenMask? !actualSeqLengths:ints
+    !actualSeqLengthsKv:ints !deqScale1 !quantScale1 !deqScale2 !quantScale2 !quantOffset2 !antiquantScale !antiquantOffset
+    !blockTable !queryPaddingSize !kvPaddingSize !keyAntiquantScale !keyAntiquantOffset !valueAntiquantScale
+    !valueAntiquantOffset !keySharedPrefix !valueSharedPrefix !actualSharedPrefixLen:ints !queryRope !keyRope
+    !keyRopeAntiquantScale !dequantScaleQuery !learnableSink
+    numHeads:int scaleValue:f64 preTokens:int nextTokens:int inputLayout:text -numKeyValueHeads:int
+    sparseMode:int -innerPrecise:int -blockSize:int -antiquantMode:int softmaxLseFlag:bool -keyAntiquantMode:int
+    -valueAntiquantMode:int -queryQuantMode:int >attention >softmaxLse?
+ScaledMaskedSoftmax: x mask? scale:f64 fixTriuMask:bool >y
+TransformBiasRescaleQkv: qkv qkvBias numHeads:int >q >k >v
 RotaryPositionEmbeddingGrad: dy cos sin x? mode:int >dx >dcos? >dsin?
 """,
     "Recurrent layers": """

@@ -7,6 +7,7 @@ ForeachAbs ForeachAcos ForeachAsin ForeachAtan ForeachCos ForeachCosh ForeachErf
 ForeachExpm1 ForeachLog ForeachLog10 ForeachLog1p ForeachLog2 ForeachNeg ForeachReciprocal ForeachSigmoid: x:tensors
     >out:tensors
 ForeachSign ForeachSin ForeachSinh ForeachSqrt ForeachTan ForeachTanh ForeachCopy: x:tensors >out:tensors
+ForeachRoundOffNumberV2: x:tensors roundMode:scalar >out:tensors
 ForeachZeroInplace: &x:tensors
 ForeachAddScalarV2 ForeachSubScalarV2 ForeachMulScalarV2 ForeachDivScalarV2: x:tensors scalar:scalar >out:tensors
 ForeachPowScalarV2 ForeachMaximumScalarV2 ForeachMinimumScalarV2 ForeachNorm: x:tensors scalar:scalar >out:tensors

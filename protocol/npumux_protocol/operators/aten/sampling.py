@@ -15,7 +15,7 @@ NormalTensorFloat@normal_out: mean std:f32 seed:int offset:int >out
 NormalTensorTensor@normal_out: mean std seed:int offset:int >out
 Randperm: n:int seed:int offset:int >out
 Multinomial: self samples:int replacement:bool seed:int offset:int >out
-RReluWithNoise: self &noise lower:scalar upper:scalar training:bool seed:int offset:int >out
+RReluWithNoise*: self &noise lower:scalar upper:scalar training:bool seed:int offset:int >out
 DropoutGenMask: -shape:ints prob:f64 seed:int offset:int >out
 DropoutGenMaskV2@dropout_gen_mask: -shape:ints prob:f64 seed:int offset:int -probDataType:dtype >out
 DropoutDoMask: self mask prob:f64 >out
