@@ -102,9 +102,9 @@ class _Outcome:
 class Daemon(tenancy.Daemon):
     """The pytest plugin's, with forked tenants, and a process that tests may harm."""
 
-    def __init__(self, directory, *flags, command=(NPUMUXD,), env=None):
+    def __init__(self, directory, *flags, command=(NPUMUXD,), **options):
         super().__init__(directory)
-        self.process = subprocess.Popen([*command, "--dir", directory, *flags], env=env)
+        self.process = subprocess.Popen([*command, "--dir", directory, *flags], **options)
         self._tenants = []
 
     def __enter__(self):

@@ -67,8 +67,10 @@ class Client:
         self._socket.close()
 
     def ask(self, question: Message, *fds: int) -> Message:
+        if len(packet := CODEC.encode(question)) > MESSAGE_BYTES:
+            raise click.ClickException(f"the arguments take more than {MESSAGE_BYTES} bytes")
         try:
-            socket.send_fds(self._socket, [CODEC.encode(question)], fds)
+            socket.send_fds(self._socket, [packet], fds)
         except BrokenPipeError:
             pass  # The daemon has closed the connection, and its last message says why.
         except ConnectionError as error:

@@ -97,6 +97,7 @@ def test_the_sandbox_leaves_what_the_daemon_needs(scope):
     calls = system_calls(allowed).difference(*(system_calls(each[1:]) for each in denied))
     assert calls >= {"clone", "kill", "prctl", "prlimit64", "sched_setaffinity", "setpgid"}
     assert calls >= {"memfd_create", "pidfd_open", "pidfd_send_signal", "timerfd_create"}
+    assert calls >= {"flock", "inotify_init1", "inotify_add_watch"}
     assert values(unit, "(PrivateUsers|ProtectProc|ProcSubset|MemoryDenyWriteExecute)") == []
 
 

@@ -1,4 +1,7 @@
-"""Static AIPP on RGB images: reads its file, and puts its steps in front of an input."""
+"""AIPP, the vendor's image preprocessing: reads its file and adds its steps to the graph.
+
+Only static AIPP on RGB images is supported.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -7,12 +10,15 @@ import numpy as np
 import onnx
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 
+from npumux_protocol.limits import MODEL_BYTES
 from npumux_protocol.models import VARIES, Dims
 from npumuxd.config.toml import read_text
 
 from .editing import Editor
 
 _FILE_BYTES = 1 << 20
+_INDEX_BYTES = 8
+"""A crop is stored in the model as one index for each row and column that it keeps."""
 _CHANNELS = range(3)
 _Field = descriptor_pb2.FieldDescriptorProto
 _REFUSED_SWITCHES = (
@@ -58,7 +64,7 @@ class Aipp:
                 raise ValueError(f"npumux does not support AIPP's {name}")
 
     def image_dims(self, dims: Dims) -> Dims:
-        """Of the image that the program gives, for an input of the graph with these."""
+        """The shape of the NHWC image that the program gives, for a graph input of shape `dims`."""
         if len(dims) != 4 or dims[1] != len(_CHANNELS):
             raise ValueError(f"AIPP needs an input of shape N,3,H,W, and this is {list(dims)}")
         return dims[0], self._side("h", dims[2]), self._side("w", dims[3]), dims[1]
@@ -92,6 +98,8 @@ class Aipp:
             return size
         if size == VARIES or cut not in (0, size):
             raise ValueError(f"AIPP's crop_size_{axis} is {cut}, and the model's size {has}")
+        if size * _INDEX_BYTES >= MODEL_BYTES:
+            raise ValueError(f"AIPP cannot crop a side of {size} pixels, which no model could hold")
         if not 0 <= start <= source - size:
             raise ValueError(
                 f"AIPP crops {size} from load_start_pos_{axis} {start}, "

@@ -1,4 +1,4 @@
-"""The flags: those that count, those that have no effect here, and those that are refused."""
+"""The command line of `atc`. Each of the vendor's flags is honoured, ignored or refused."""
 
 import os
 import platform
@@ -46,7 +46,7 @@ REFUSED = """
     hccl_sub_comm_config is_input_adjust_hw_layout is_output_adjust_hw_layout json mode om
     op_name_map raw_ge_options singleop sparsity weight
 """.split()  # noqa: SIM905
-"""Unless they are switched off."""
+"""Flags that would change the result. They are accepted only with the value 0 or false."""
 
 
 class AtcError(click.ClickException):
@@ -91,14 +91,23 @@ def atc(**flags: str | None) -> None:
         ) from None
     try:
         content, has_ranges = convert(given)
-        written = _write(given["output"], content, has_ranges)
     except (AclError, ValueError, OSError) as error:
         raise AtcError(str(error)) from None
+    except MemoryError:
+        raise AtcError("the conversion ran out of memory") from None
+    try:
+        written = _write(given["output"], content, has_ranges)
+    except OSError as error:
+        raise AtcError(f"cannot write {given['output']}.om: {error.strerror}") from None
     click.echo(f"ATC run success: wrote {printable(' and '.join(map(str, written)))}")
 
 
 def _write(stem: str, content: bytes, has_ranges: bool) -> list[Path]:
-    """The vendor adds the host's name for a model with ranges. Scripts expect either name."""
+    """Write the model, and return its paths.
+
+    The vendor adds the platform to the name of a model that has shape ranges. Scripts expect either
+    name, so such a model gets both.
+    """
     suffixes = ["", *[f"_linux_{platform.machine()}"] * has_ranges]
     paths = [Path(f"{stem}{suffix}.om") for suffix in suffixes]
     paths[0].parent.mkdir(parents=True, exist_ok=True)

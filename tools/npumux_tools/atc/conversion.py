@@ -1,4 +1,4 @@
-"""Applies the flags to the graph, and works out what the model will say of itself."""
+"""Applies `atc`'s flags to an ONNX graph, and describes the result's inputs and outputs."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -30,14 +30,21 @@ _OUTPUT_TYPES = {
         for name in (f"INT{bits}", f"UINT{bits}")
     },
 }
+_MOST_TENSOR_BYTES = 2**63 - 1
 _SPARE_BYTES = 1024
-"""Of the description's limit, for what travels with it."""
+"""The part of a description's size limit that is left for the message that carries it."""
 
 
 def convert(flags: Mapping[str, str]) -> tuple[bytes, bool]:
-    """The file's content, and whether the model has ranges."""
+    """Return the content of the `.om` file, and whether the model has shape ranges."""
     conversion = _Conversion(flags)
     description = graphs.checked(conversion.describe())
+    for port in (*description.inputs, *description.outputs):
+        if port.size > _MOST_TENSOR_BYTES:
+            raise ValueError(
+                f"{port.name} would take {port.size:.3g} bytes, more than any tensor can "
+                "(check its shape, and the gears)"
+            )
     if len(msgpack.packb(description)) > MODEL_DESCRIPTION_BYTES - _SPARE_BYTES:
         raise ValueError(f"names, shapes and gears take more than {MODEL_DESCRIPTION_BYTES} bytes")
     has_ranges = not description.gears and any(VARIES in each.dims for each in description.inputs)
@@ -54,8 +61,8 @@ class _Conversion:
         self._shapes = self._all_shapes(given)
         self._aipp: dict[str, Aipp] = {}
 
-        if places := items(flags.get("out_nodes", "")):
-            self._editor.cut([*dict.fromkeys(map(self._editor.tensor_at, places))])
+        if references := items(flags.get("out_nodes", "")):
+            self._editor.cut([*dict.fromkeys(map(self._editor.tensor_at, references))])
         self._output_names = graphs.output_names(self.model)
         self._cast_outputs(flags.get("output_type", ""))
         if "insert_op_conf" in flags:
@@ -68,7 +75,7 @@ class _Conversion:
             self._editor.feed(name, onnx.TensorProto.FLOAT16, ("Cast", [], cast))
 
     def describe(self) -> ModelDescription:
-        """It leaves the graph with the shapes that it is to be stored with."""
+        """Describe the model. The graph is left with the input shapes that are to be stored."""
         stored = {name: shape.dims for name, shape in self._shapes.items()}
         if self._gears.kind is not GearKind.NONE:
             return self._describe_gears(stored)
@@ -131,7 +138,7 @@ class _Conversion:
             self._editor.set_dims(name, self._given(name, dims))
 
     def _given(self, name: str, dims: Dims) -> Dims:
-        """What the program gives, for an input that the graph takes with these."""
+        """The shape that the program gives for a graph input of shape `dims`. AIPP changes it."""
         return self._aipp[name].image_dims(dims) if name in self._aipp else dims
 
     def _element(self, name: str) -> int:
@@ -153,11 +160,13 @@ class _Conversion:
     def _cast_outputs(self, text: str) -> None:
         tensors, wanted = [each.name for each in self.model.graph.output], {}
         for item in items(text):
-            place, _, name = item.rpartition(":")
+            reference, _, name = item.rpartition(":")
             element = _one_of("output_type", name, _OUTPUT_TYPES)
-            for tensor in [self._editor.tensor_at(place)] if place else tensors:
+            for tensor in [self._editor.tensor_at(reference)] if reference else tensors:
                 if tensor not in tensors:
-                    raise ValueError(f"--output_type names {place}, which is not in --out_nodes")
+                    raise ValueError(
+                        f"--output_type names {reference}, which is not in --out_nodes"
+                    )
                 wanted[tensors.index(tensor)] = element
         for index, element in wanted.items():
             self._editor.cast_output(index, element)
@@ -185,7 +194,7 @@ def _one_of(flag: str, text: str, choices: Mapping[str, T]) -> T:
 
 
 def _read(path: Path) -> onnx.ModelProto:
-    """With its external data, which this user may read and the service may not."""
+    """Read a model and its external weights, which the daemon's user may be unable to open."""
     if not path.is_file():
         raise ValueError(f"--model names {path}, which is not a file")
     model = graphs.parse(path.read_bytes())

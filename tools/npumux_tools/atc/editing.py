@@ -1,4 +1,7 @@
-"""Changes to the ends of an ONNX graph. They are bound by place, so new ones get new names."""
+"""Edits the inputs and outputs of an ONNX graph.
+
+Programs bind both by position, so an edited one can be given a new name.
+"""
 
 from itertools import count
 from typing import Any
@@ -14,7 +17,7 @@ class Editor:
     def __init__(self, model: onnx.ModelProto) -> None:
         self.graph = model.graph
         self.inputs = {each.name: each for each in graphs.inputs_of(model)}
-        """By their original names."""
+        """The graph's inputs, by their original names."""
         self._numbers = count()
         self._front = 0
 
@@ -26,13 +29,16 @@ class Editor:
             shape.dim.add(**{} if size == VARIES else {"dim_value": size})
 
     def feed(self, name: str, element: int, *steps: tuple[str, list[Any], dict[str, Any]]) -> None:
-        """The input gets a new type, and steps. Each is an operator, constants and attributes."""
+        """Give an input a new element type, and put steps between it and the rest of the graph.
+
+        Each step is an operator's name, its constant operands and its attributes.
+        """
         value = self.inputs[name]
         source = value.name = self._new_name()
         value.type.tensor_type.elem_type = element
-        for place, (operator, constants, attributes) in enumerate(steps, 1):
+        for position, (operator, constants, attributes) in enumerate(steps, 1):
             operands = [source, *map(self._constant, constants)]
-            source = name if place == len(steps) else self._new_name()
+            source = name if position == len(steps) else self._new_name()
             self._prepend(helper.make_node(operator, operands, [source], **attributes))
 
     def cast_output(self, index: int, element: int) -> None:
@@ -40,19 +46,21 @@ class Editor:
         self.graph.node.append(helper.make_node("Cast", [output.name], [name], to=element))
         output.CopyFrom(onnx.ValueInfoProto(name=name))
 
-    def tensor_at(self, place: str) -> str:
-        """`Node:0`, or the name of one of the graph's outputs."""
-        if any(each.name == place for each in self.graph.output):
-            return place
-        name, _, number = place.rpartition(":")
+    def tensor_at(self, reference: str) -> str:
+        """Find a tensor's name from `Node:0`, or from the name of one of the graph's outputs."""
+        if any(each.name == reference for each in self.graph.output):
+            return reference
+        name, _, number = reference.rpartition(":")
         for index, node in enumerate(self.graph.node):
             is_named = graphs.name_of(node, index) == name and number.isdecimal()
             if is_named and int(number) < len(node.output):
                 return str(node.output[int(number)])
-        raise ValueError(f"{place!r} is neither a node's output, as Node:0, nor one of the model's")
+        raise ValueError(
+            f"{reference!r} is neither a node's output, as Node:0, nor one of the model's"
+        )
 
     def cut(self, tensors: list[str]) -> None:
-        """These become the outputs, and all that they do not need goes."""
+        """Make these tensors the outputs, and remove all that they do not depend on."""
         graph, needed, unneeded = self.graph, set(tensors), []
         del graph.output[:]
         graph.output.extend(onnx.ValueInfoProto(name=name) for name in tensors)

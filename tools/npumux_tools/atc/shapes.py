@@ -1,4 +1,4 @@
-"""Reads `--input_shape` and the three kinds of gear."""
+"""Reads `--input_shape`, and the flags that list gears: the shapes a dynamic model accepts."""
 
 import re
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ _GEAR_FLAGS = {
 class Shape(NamedTuple):
     least: Dims
     most: Dims
-    """`VARIES` is no bound."""
+    """The upper bound of each size, or `VARIES` where there is none."""
 
     @property
     def dims(self) -> Dims:
@@ -67,7 +67,11 @@ def read_gears(flags: Mapping[str, str], shapes: Mapping[str, Shape]) -> Gears:
 def _filled(
     flag: str, kind: GearKind, shapes: Mapping[str, Shape], values: Dims
 ) -> dict[str, Dims]:
-    """A batch or an image size goes into each input. Dims are dealt out over all of them."""
+    """The inputs' shapes in one gear.
+
+    A batch size or an image size fills the -1s of each input. The values of `--dynamic_dims` fill
+    the -1s of all inputs in order.
+    """
     counts = [count for each in shapes.values() if (count := each.dims.count(VARIES))]
     if kind is GearKind.DIMS:
         wanted, fits = f"{len(values)} sizes of -1 in all", sum(counts) == len(values)
