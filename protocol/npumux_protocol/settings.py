@@ -1,4 +1,4 @@
-"""A tenant's settings: environment variables that the shim passes on, unread, as it attaches."""
+"""A tenant's settings. They are environment variables, which the shim sends as it attaches."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -58,7 +58,7 @@ def parse_weight(text: str) -> float:
 
 
 def parse_percent(text: str, least: float = 0, most: float = 100) -> float:
-    """`30` and `30%` both give 0.3."""
+    """Read a percentage as a fraction: `30` and `30%` both give 0.3."""
     return _number(text, text.strip().removesuffix("%"), least, most, "a percentage") / 100
 
 
@@ -93,6 +93,8 @@ def _number(text: str, digits: str, least: float, most: float, kind: str) -> flo
 
 
 class Hint(NamedTuple):
+    """A scheduling hint: its environment variable, its field of `Settings`, and its parser."""
+
     variable: str
     field: str
     parse: Callable[[str], float | None]
@@ -129,7 +131,7 @@ def decode_environment(variables: Iterable[tuple[str, bytes]]) -> dict[str, str]
 
 
 def read_settings(environment: Mapping[str, str], program: str) -> Settings:
-    """A variable that is blank counts as unset. A bad one raises `ValueError` with its name."""
+    """Read the settings. A blank variable is unset, and a bad one raises `ValueError`."""
 
     def read(variable: str, parse: Callable[[str], T], default: T) -> T:
         text = environment.get(variable, "").strip()

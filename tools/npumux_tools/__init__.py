@@ -1,1 +1,1 @@
-"""The `npumux` command. These modules are private."""
+"""The `npumux` command and the pytest plugin. These modules are private."""

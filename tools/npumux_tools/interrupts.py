@@ -1,4 +1,4 @@
-"""Ending in good order when told to."""
+"""Handles SIGINT and SIGTERM so that a command can clean up before it exits."""
 
 import os
 import signal
@@ -12,7 +12,10 @@ _INSIST_SECONDS = 0.05
 
 @contextmanager
 def deferred_interrupt() -> Iterator[list[int]]:
-    """SIGINT and SIGTERM only add to the list, so they never fall between question and answer."""
+    """Within the block, SIGINT and SIGTERM are only appended to the list that it yields.
+
+    So they cannot interrupt a client between its question and the daemon's answer.
+    """
     caught: list[int] = []
     numbers = signal.SIGINT, signal.SIGTERM
     former = [signal.signal(each, lambda number, _: caught.append(number)) for each in numbers]
@@ -24,7 +27,11 @@ def deferred_interrupt() -> Iterator[list[int]]:
 
 
 def unwind_on_sigterm() -> None:
-    """Python drops an exception that is raised in a fork hook or a finalizer, so it comes again."""
+    """Make SIGTERM raise `SystemExit`, so that `finally` blocks run.
+
+    Python drops an exception that is raised in a fork hook or a finalizer. If that happens, the
+    signal is sent again.
+    """
     report = sys.unraisablehook
 
     def insist(dropped: "sys.UnraisableHookArgs") -> None:

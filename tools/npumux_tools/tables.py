@@ -1,4 +1,4 @@
-"""The one look of our tables."""
+"""The style that all of the commands' tables share."""
 
 from collections.abc import Iterable, Sequence
 
@@ -14,7 +14,7 @@ _WORDS = {"NAME", "CHIP", "POLICY", "HINTS", "USE"}
 
 
 def console() -> Console:
-    """A pipe gets whole lines."""
+    """A console for stdout. When that is not a terminal, lines are not wrapped."""
     result = Console(highlight=False)
     if not result.is_terminal:
         result.width = 1000
@@ -22,7 +22,7 @@ def console() -> Console:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
-    """Cells are text, never markup."""
+    """Build a table. Cells are shown as plain text, and never read as markup."""
     result = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for heading in headings:
         result.add_column(

@@ -2,5 +2,5 @@
 
 
 def printable(text: str) -> str:
-    """A tenant chooses its name, and must not be able to steer the terminal with it."""
+    """Escape control characters, so that a tenant's name cannot send commands to a terminal."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

@@ -19,11 +19,11 @@ def toolkit_folder() -> Path:
 
 
 def shim_variables(environment: Mapping[str, str]) -> dict[str, str]:
-    """What to set in that environment. Setting it twice is the same as setting it once."""
+    """The variables to add to `environment` to preload the shim. Adding them twice is harmless."""
     folder = toolkit_folder()
     core = folder / "lib64" / "libnpumux.so"
     prepended = {
-        # A space would split the path, and the bare name is found through LD_LIBRARY_PATH.
+        # LD_PRELOAD splits at spaces, so such a path is left for LD_LIBRARY_PATH to find.
         "LD_PRELOAD": core.name if " " in str(core) else core,
         "LD_LIBRARY_PATH": folder / "lib64",
         "PYTHONPATH": folder / "python" / "site-packages",

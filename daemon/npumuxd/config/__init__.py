@@ -1,1 +1,1 @@
-"""What the administrator chooses, by flags or in a file."""
+"""The daemon's configuration, from flags and from its config file."""

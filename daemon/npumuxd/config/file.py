@@ -1,4 +1,4 @@
-"""What the daemon's config file may hold."""
+"""The schema of the daemon's config file, and its translation into `Options`."""
 
 import grp
 import os
@@ -28,7 +28,7 @@ LONGEST_DRAIN_NS = 60_000_000_000
 
 
 def _numbers(given: Any) -> tuple[int, ...]:
-    """`[0, 2, 3]` and `"0,2-3"` are the same. A bare number may be meant as a count."""
+    """Read `[0, 2, 3]` or `"0,2-3"`. A bare number is refused, since it may be meant as a count."""
     text = ",".join(map(str, given)) if isinstance(given, list) else str(given)
     numbers: set[int] = set()
     for part in text.split(","):
@@ -135,7 +135,7 @@ class Users(Table):
 
 
 def _device_tables(given: Any) -> Any:
-    """One `[devices]` table is for two devices, unless it has a count."""
+    """Accept one `[devices]` table for a list. Without a count it means the default number."""
     if not isinstance(given, dict):
         return given
     return [given if "count" in map(str.lower, given) else {"count": DEFAULT_DEVICES, **given}]
@@ -171,7 +171,7 @@ class File(Table):
 
 
 def read_config(path: Path) -> Options:
-    """Raises `ValueError`, with a line for each mistake."""
+    """Read a config file. Raises `ValueError`, with a line for each mistake."""
     file = read_toml(path, File, CONFIG_BYTES)
     return Options(
         devices=tuple(device for each in file.devices for device in each.options()),

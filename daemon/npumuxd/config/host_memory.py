@@ -1,4 +1,4 @@
-"""What this host can spare."""
+"""How much memory this host has, from which the default limits follow."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +10,7 @@ _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.lim
 
 
 def memory_bytes() -> int:
-    """In a container, its limit."""
+    """The host's memory, or the container's limit if that is lower."""
     limits = [psutil.virtual_memory().total]
     for path in _CGROUP_LIMITS:
         with suppress(OSError, ValueError):
@@ -19,6 +19,6 @@ def memory_bytes() -> int:
 
 
 def device_share_bytes(devices: int) -> int:
-    """The devices share half of the host's memory."""
+    """The default memory of one device: an equal part of half the host's."""
     share = memory_bytes() // 2 // devices
     return share - share % _GRAIN_BYTES or share

@@ -1,4 +1,4 @@
-"""What the administrator chose, from flags or a file, and the defaults for the rest."""
+"""The daemon's options, with their defaults. They come from flags, a config file or both."""
 
 import os
 from dataclasses import dataclass, field, replace
@@ -32,7 +32,7 @@ class Limits:
     tenants: int = 1024
     processes_per_device: int | None = None
     connections: int = 1024
-    """Of each user who is not an administrator."""
+    """The most connections of each user who is not an administrator."""
     pinned: int | None = None
     scratch: int | None = None
     drain: int = 1_000_000_000
@@ -47,7 +47,7 @@ class Options:
     is_from_file: bool = False
 
     def with_flags(self, devices: int | None, max_processes: int | None, **flags: Any) -> Self:
-        """Those that are given apply to every device. Further devices are like the last."""
+        """Apply the command line's flags, each to every device. Added devices copy the last one."""
         given = {name: value for name, value in flags.items() if value is not None}
         if "policy" in given:
             given.setdefault("floor", None)
@@ -60,7 +60,7 @@ class Options:
         )
 
     def while_running(self, old: "Options") -> Self:
-        """These, less the changes that need a restart."""
+        """Return these options without the changes from `old` that need a restart."""
         devices = (
             replace(was, policy=new.policy, floor=new.floor, preempt=new.preempt)
             for was, new in zip(
@@ -71,7 +71,7 @@ class Options:
         return replace(self, devices=tuple(devices), chip=old.chip, limits=limits)
 
     def config(self) -> Config:
-        """Raises `ValueError` if they do not fit together."""
+        """The runtime's form of these options. Raises `ValueError` if they conflict."""
         count = len(self.devices)
         for rule in (*self.rules.by_user.values(), *self.rules.by_group.values()):
             if rule.devices and max(rule.devices) >= count:

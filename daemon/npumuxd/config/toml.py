@@ -24,7 +24,7 @@ _PLAINER = {
 
 
 def typed(parse: Callable[[str], T]) -> BeforeValidator:
-    """Reads a value as the command line would."""
+    """Make a validator that reads a value with the parser of the matching flag."""
     return BeforeValidator(lambda value: parse(str(value)))
 
 
@@ -34,6 +34,8 @@ Size = Annotated[int, typed(parse_size)]
 
 
 class Table(BaseModel):
+    """A TOML table. Keys may have any letter case, and hyphens in place of underscores."""
+
     model_config = ConfigDict(frozen=True, strict=True)
 
     @model_validator(mode="before")
@@ -63,7 +65,7 @@ class Table(BaseModel):
 
 
 def read_toml(path: Path, model: type[M], most_bytes: int) -> M:
-    """Raises `ValueError`, with a line for each mistake."""
+    """Read a TOML file into a model. Raises `ValueError`, with a line for each mistake."""
     text = read_text(path, most_bytes)
     try:
         return model.model_validate(tomllib.loads(text))

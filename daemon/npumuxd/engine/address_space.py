@@ -1,4 +1,4 @@
-"""The tenant's segments, as one engine has them mapped."""
+"""Maps a tenant's device memory into an engine, and gives NumPy views of it."""
 
 import mmap
 from bisect import bisect_right, insort
@@ -19,7 +19,10 @@ class AddressSpace:
         self._mappings: dict[int, memoryview] = {}
 
     def map(self, address: int, size: int, fd: int, offset: int) -> None:
-        """Views are checked against exactly these bytes, whatever else shares their pages."""
+        """Map a segment at a device address.
+
+        The mapping starts on a page boundary, but views may reach only the `size` bytes given.
+        """
         slack = offset % mmap.PAGESIZE
         mapping = mmap.mmap(fd, slack + size, offset=offset - slack)
         self._mappings[address] = memoryview(mapping)[slack:]

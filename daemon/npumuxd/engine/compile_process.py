@@ -1,6 +1,7 @@
-"""Compiles what could hold up the daemon's loop: outlines, and operators from other packages.
+"""The process that compiles graphs, super kernels and other packages' operators.
 
-Run as `python -m npumuxd.engine.compile_process SOCKET_FD DAEMON_PID IS_SHARED`.
+These can take long or crash, so they are kept out of the daemon's loop. It runs as `python -m
+npumuxd.engine.compile_process SOCKET_FD DAEMON_PID IS_SHARED`.
 """
 
 import socket

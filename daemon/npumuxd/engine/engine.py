@@ -1,4 +1,4 @@
-"""An engine's loop: take a batch, run it, report. It knows nothing of streams or events."""
+"""An engine's main loop: receive a batch of commands, run it, and report the result."""
 
 import errno
 import os
@@ -32,10 +32,12 @@ from .resources import Resources
 
 _FD_SPACE = socket.CMSG_SPACE(4)
 _BOUND_PROGRAMS = 64
-"""Few, since one may hold thousands of views."""
+"""How many fused programs are cached. It is small, since one may hold thousands of views."""
 
 
 class Engine:
+    """Runs one tenant's kernels. It knows nothing of streams or events."""
+
     def __init__(self, connection: socket.socket, page: memoryview, resources: Resources) -> None:
         self._connection = connection
         self._page = page

@@ -1,6 +1,7 @@
-"""Imports the libraries once, then forks an engine for each request. It runs no command.
+"""The fork server: it imports the numerical libraries once, then forks engines on request.
 
-Its arguments are `SOCKET_FD DAEMON_PID IS_SHARED SCRATCH_BYTES [EXTRA...]`.
+Engines therefore start quickly, and share the libraries' pages. It runs as `python -m
+npumuxd.engine.fork_server SOCKET_FD DAEMON_PID IS_SHARED SCRATCH_BYTES [EXTRA...]`.
 """
 
 import errno
@@ -19,14 +20,20 @@ from ..system import linux
 from .messages import CODEC, PAGE_BYTES, READY, REFUSAL, Forked
 
 TEMPORARY_BYTES = 64 << 20
-"""Faulting its operators' temporaries in anew costs a decoder block a fifth of its time."""
+"""How much freed memory an engine keeps for its operators' temporaries.
+
+Mapping them anew for each operator costs a decoder block a fifth of its time.
+"""
 
 ENGINE_OOM_SCORE = 500
 """Added to each engine's `oom_score_adj`: a host out of memory kills engines before the daemon."""
 
 
 class OomScore:
-    """An engine inherits its score, since a non-dumpable process cannot open the file for it."""
+    """Raises this process's `oom_score_adj` around a fork, so that the engine inherits it.
+
+    The engine cannot set its own, since a non-dumpable process cannot open that file.
+    """
 
     def __init__(self) -> None:
         self._fd = os.open("/proc/self/oom_score_adj", os.O_RDWR)
@@ -94,7 +101,10 @@ def main() -> None:
 
 
 def _introduce(pid: int, connection: socket.socket) -> None:
-    """The engine could be stopped before it sent its own pidfd, and then nothing could reach it."""
+    """Send the daemon the new engine's pidfd.
+
+    The engine cannot be left to do this: if it were stopped first, nothing could continue it.
+    """
     try:
         pidfd = linux.pidfd_open(pid)
     except ProcessLookupError:
@@ -124,7 +134,7 @@ def _run_and_exit(body: Callable[[], None], page_fd: int) -> NoReturn:
 
 @contextmanager
 def _noting_refusal(page_fd: int) -> Iterator[None]:
-    """Leave the host's reason in the engine's page, where the daemon looks once it is gone."""
+    """If the host refuses something, write the errno to the shared page for the daemon to find."""
     try:
         yield
     except ConnectionError:

@@ -1,16 +1,16 @@
-"""The extras that an engine may have. Each is a module with `bind` and `use_threads`."""
+"""Loads the optional libraries of an engine. Each has a module with `bind` and `use_threads`."""
 
 from importlib import import_module
 from types import ModuleType
 
 _MODULES = {"onnx": ".models.running", "torch": ".aten.running"}
-"""By the name of the extra, which also starts the names of its functions."""
+"""Modules by the name of their extra, which is also the prefix of their functions' names."""
 
 loaded: dict[str, ModuleType] = {}
 
 
 def load(extra: str) -> None:
-    """Raises `ImportError`, in words for a tenant."""
+    """Import an extra's module. Raises `ImportError` with a message for the tenant."""
     try:
         loaded[extra] = import_module(_MODULES[extra], __package__)
     except ImportError as error:

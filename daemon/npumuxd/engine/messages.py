@@ -1,4 +1,4 @@
-"""What the daemon and an engine say to each other, over a socket and through a shared page."""
+"""The messages between the daemon and an engine, and the layout of the page that they share."""
 
 from typing import NamedTuple
 
@@ -9,22 +9,22 @@ from ..compiler.kernel import Recipe
 
 PAGE_BYTES = 24
 PAUSE = 0
-"""The word of the shared page that the daemon sets to end a batch after its running command."""
+"""The index of the word that the daemon sets to end a batch after its running command."""
 FINISHED = 1
-"""The word in which the engine counts finished commands. It outlives a crash."""
+"""The index of the engine's count of finished commands, which can be read after a crash."""
 REFUSAL = 2
-"""The word that holds an errno, if the engine ended because the host refused it something."""
+"""The index of the errno with which the host refused the engine something, if it did."""
 
 READY = b"ready"
-"""A fork server's one word to the daemon, unless it says why it cannot start."""
+"""What a fork server sends once it has started. Anything else says why it cannot."""
 
 
 class Forked(NamedTuple):
-    """The fork server's one word on an engine's socket. Carries the engine's pidfd."""
+    """Sent by the fork server on a new engine's socket, with that engine's pidfd."""
 
 
 class Started(NamedTuple):
-    """An engine's first word: it now dies with its parent, so it may be stopped."""
+    """An engine's first message. It now dies with its parent, so it is safe to stop it."""
 
 
 class SetPlacement(NamedTuple):
@@ -35,7 +35,7 @@ class SetPlacement(NamedTuple):
 
 
 class Map(NamedTuple):
-    """Carries the segment's memfd."""
+    """Map a segment of device memory. Its memfd comes with the message."""
 
     address: int
     size: int
@@ -47,6 +47,8 @@ class Unmap(NamedTuple):
 
 
 class Define(NamedTuple):
+    """Remember a kernel under an id, by which `Run` names it."""
+
     kernel: int
     name: str
     recipe: Recipe
@@ -57,6 +59,8 @@ class Forget(NamedTuple):
 
 
 class Run(NamedTuple):
+    """Run a batch of commands. The first three fields have one item for each command."""
+
     kernels: Values
     addresses: Values
     scalars: Values
@@ -64,10 +68,12 @@ class Run(NamedTuple):
 
 
 class Report(NamedTuple):
+    """The engine's answer to `Run`: how many commands finished, and why the next one failed."""
+
     finished: int
     error: str
     ends: Values
-    """When each finished, if they were timed."""
+    """The time at which each command finished, if the batch was timed."""
 
 
 EngineMessage = Forked | Started | SetPlacement | Map | Unmap | Define | Forget | Run | Report

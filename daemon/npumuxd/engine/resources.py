@@ -1,4 +1,4 @@
-"""What an engine may take of the host: threads, CPUs and scratch memory."""
+"""Limits what an engine uses of the host: threads, CPUs and scratch memory."""
 
 import os
 import resource
@@ -15,11 +15,11 @@ from . import libraries
 from .settings import THREAD_VARIABLES
 
 _WARM_UP_SHAPE = (128, 128)
-"""Large enough that BLAS takes neither its path for small matrices nor a single thread."""
+"""A product this large makes BLAS use all its threads, and not its path for small matrices."""
 
 
 class Resources:
-    """The fork server makes it, because finding BLAS is slow, and engines inherit it."""
+    """One engine's limits. The fork server creates this, because finding BLAS is slow."""
 
     def __init__(self, scratch_bytes: int) -> None:
         self._scratch_bytes = scratch_bytes
@@ -28,11 +28,11 @@ class Resources:
         self._outer_limits = resource.getrlimit(resource.RLIMIT_DATA)
         self._idle_bytes = 0
         self._placement: tuple[int, Collection[int]] | None = None
-        # Most engines keep this one, and then share the pages that it touches.
+        # Most engines keep this placement, so they share the pages that its warm-up touches.
         self.set_placement(1, ())
 
     def set_placement(self, threads: int, cpus: Collection[int]) -> None:
-        """The first call also begins to limit scratch memory."""
+        """Compute with this many threads on these CPUs, and limit scratch memory from now on."""
         if self._placement == (threads, cpus):
             return
         self._placement = threads, cpus
@@ -41,12 +41,13 @@ class Resources:
         for thread in os.listdir("/proc/self/task"):
             with suppress(ProcessLookupError):
                 os.sched_setaffinity(int(thread), cpus or self._all_cpus)
-        # Libraries that are yet to load read these.
+        # Libraries that load later read their thread count from these variables.
         os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
         self._libraries.limit(limits=threads)
         for library in libraries.loaded.values():
             library.use_threads(threads)
-        # BLAS ends the process if it is refused its stacks and buffers, so it takes them now.
+        # BLAS exits if it cannot get its stacks and buffers, so it must allocate them before the
+        # limit applies.
         matrix = np.zeros(_WARM_UP_SHAPE, np.float32)
         np.matmul(matrix, matrix)
         self._idle_bytes += linux.private_bytes() - before

@@ -1,4 +1,4 @@
-"""What is configured for engines, for as long as the daemon runs."""
+"""The settings of engines, which cannot change while the daemon runs."""
 
 from typing import NamedTuple
 
@@ -6,16 +6,16 @@ THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
 
 
 class Placement(NamedTuple):
-    """How a device computes."""
+    """The threads and CPUs on which a device's commands are computed."""
 
     threads: int = 1
     cpus: tuple[int, ...] = ()
-    """Empty for those that the daemon has."""
+    """If this is empty, all of the daemon's CPUs are used."""
 
 
 class EngineSettings(NamedTuple):
     placements: tuple[Placement, ...]
-    """By device."""
+    """One for each device."""
     scratch_bytes: int
     is_shared: bool
-    """Whether the daemon may come to serve users who do not trust each other."""
+    """Whether the daemon has a config file, and so may serve users who distrust each other."""

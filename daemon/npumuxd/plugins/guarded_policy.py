@@ -1,4 +1,4 @@
-"""An installed policy that fails must not take the daemon with it, or leave work waiting."""
+"""Wraps a policy from another package, so that its bugs neither end the daemon nor stall work."""
 
 import logging
 from collections.abc import Callable
@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 class Guarded(Policy):
-    """At its first fault, the ready streams pass to `priority`."""
+    """Forwards to the policy until it first fails, and to the `priority` policy from then on."""
 
     def __init__(self, name: str, kind: Callable[[], Policy]) -> None:
         self.name = name

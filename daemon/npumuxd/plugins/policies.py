@@ -12,7 +12,7 @@ GROUP = "npumux.policies"
 
 
 def find_policy(name: str, floor: float | None = None) -> Callable[[], Policy]:
-    """Raises `ValueError` with the cause."""
+    """Return a function that creates the policy. Raises `ValueError` if there is none."""
     name = name.strip().lower()
     found = POLICIES.get(name) or _installed(name)
     if floor and name != Floored.name:

@@ -1,4 +1,4 @@
-"""Who is at the other end of a Unix socket, by the kernel's word."""
+"""Asks the kernel which process and user are at the other end of a Unix socket."""
 
 import ctypes
 import errno
@@ -14,14 +14,14 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 
 def peer_of(connection: socket.socket) -> tuple[int, Identity]:
-    """Its process id, which is 0 if that is outside our namespace, and its user."""
+    """The peer's process id and identity. The id is 0 if the peer is in another PID namespace."""
     packed = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
     pid, uid, gid = _CREDENTIALS.unpack(packed)
     return pid, Identity(uid, frozenset([gid, *_groups(connection.fileno())]))
 
 
 def _groups(fd: int, room: int = 64) -> list[int]:
-    """Python's own getsockopt has room for only 256 of them."""
+    """The peer's supplementary groups. Python's own getsockopt has room for only 256."""
     groups = (ctypes.c_uint32 * room)()
     size = ctypes.c_uint32(ctypes.sizeof(groups))
     if not _libc.getsockopt(fd, socket.SOL_SOCKET, _SO_PEERGROUPS, groups, ctypes.byref(size)):

@@ -1,4 +1,4 @@
-"""Keeps systemd informed, if it is listening. See sd_notify(3)."""
+"""Reports the daemon's state to systemd, if systemd started it. See sd_notify(3)."""
 
 import os
 import socket
@@ -16,7 +16,7 @@ class Supervisor:
         self._poller = poller
         self._describe = describe
         self._is_status_due = False
-        # Taken out of the environment, so that no child speaks for the daemon.
+        # These variables are removed, so that no child process can report in the daemon's name.
         name = os.environ.pop("NOTIFY_SOCKET", "")
         self._address = "\0" + name[1:] if name.startswith("@") else name
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
@@ -43,7 +43,7 @@ class Supervisor:
         self._say(f"STATUS={self._describe()}")
 
     def _feed_watchdog(self, period_ns: int) -> None:
-        """From the loop, so that a loop that is stuck gets the daemon restarted."""
+        """Ping the watchdog from the main loop, so that a stuck loop gets the daemon restarted."""
         self._say("WATCHDOG=1")
         self._poller.call_later(period_ns, lambda: self._feed_watchdog(period_ns))
 

@@ -1,1 +1,1 @@
-"""What all of the daemon's processes need from Linux: system calls, packets and a log."""
+"""The operating system as the daemon's processes use it: system calls, packets and output."""

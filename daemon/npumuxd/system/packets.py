@@ -1,11 +1,11 @@
-"""Carries a message of any length to or from a child process, over a packet socket."""
+"""Splits a message of any length into packets for a child process, and joins them again."""
 
 from collections.abc import Iterator
 
 PACKET_BYTES = 64 * 1024
 
 _MORE = 0xC1
-"""Starts each packet but a message's last. No msgpack starts with it."""
+"""The first byte of every packet of a long message but its last. No msgpack value starts so."""
 _LAST = 0xC0
 
 
@@ -20,11 +20,13 @@ def split(message: bytes) -> Iterator[bytes]:
 
 
 class Joiner:
+    """Reassembles the messages that `split` divided."""
+
     def __init__(self) -> None:
         self._parts: list[bytes] = []
 
     def add(self, packet: bytes | memoryview) -> bytes | memoryview | None:
-        """The message, once it is whole."""
+        """Take the next packet. Returns the whole message if this completes it."""
         if not self._parts and packet[0] != _MORE:
             return packet
         self._parts.append(bytes(packet[1:]))

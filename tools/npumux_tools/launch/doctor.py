@@ -1,4 +1,4 @@
-"""Checks the installation, the environment and the daemon. Each complaint says how to mend it."""
+"""`npumux doctor`: checks the installation, the environment and the daemon, and names remedies."""
 
 import os
 import subprocess

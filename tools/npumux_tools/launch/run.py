@@ -1,4 +1,4 @@
-"""Runs a program under the shim, as if nothing stood between it and its caller."""
+"""`npumux run`: replaces this process with the program, with the shim preloaded."""
 
 import os
 import signal
@@ -22,7 +22,11 @@ def run(command: Sequence[str], environment: dict[str, str]) -> NoReturn:
 
 
 def _hold_daemon(may_start: bool) -> None:
-    """A program that never calls ACL needs no daemon, and one that does is told what is wrong."""
+    """Keep a daemon running for the program, and start the user's own if `may_start`.
+
+    Failing to reach one is no error here. A program that never calls ACL needs no daemon, and one
+    that does is told by the shim what is wrong.
+    """
     try:
         with connect() as client:
             client.hold()

@@ -1,4 +1,4 @@
-"""Runs a program beside a daemon of its own, and stays to stop that afterwards."""
+"""`npumux run --private`: runs the program with a daemon of its own, then stops the daemon."""
 
 import os
 import resource
@@ -32,10 +32,10 @@ def run_private(command: Sequence[str], environment: dict[str, str]) -> NoReturn
 
 
 def _run_with_own_daemon(command: Sequence[str], environment: dict[str, str]) -> int:
-    """Returns the program's wait status."""
+    """Run the program, pass signals on to it, and return its wait status."""
     awaited = {*_FORWARDED, signal.SIGCHLD}
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    # Until there is a program to pass it to, a signal must still clean up the daemon.
+    # Until the program exists to receive it, SIGTERM must unwind and stop the daemon.
     former = signal.getsignal(signal.SIGTERM)
     unwind_on_sigterm()
     with private_daemon() as directory:
@@ -54,7 +54,7 @@ def _run_with_own_daemon(command: Sequence[str], environment: dict[str, str]) ->
                 if ended:
                     return status
             elif arrival.si_code <= 0:
-                # Sent by a process. What the terminal sends has reached the program already.
+                # A process sent this signal. One from the terminal has already reached the program.
                 os.kill(child, arrival.si_signo)
 
 

@@ -1,4 +1,4 @@
-"""A running daemon, as those who start tenants on it see it."""
+"""Starts tenants on a running daemon. The pytest fixtures and live workloads use this."""
 
 import os
 import subprocess
@@ -24,7 +24,7 @@ _VARIABLES = {
 
 
 class Daemon:
-    """Leaving its `with` block kills the tenants that it started, and their children."""
+    """A running daemon. Leaving the `with` block kills its started tenants and their children."""
 
     def __init__(self, directory: Path) -> None:
         self.directory = directory
@@ -37,7 +37,7 @@ class Daemon:
         self._started.close()
 
     def environment(self, **options: object) -> dict[str, str]:
-        """For a tenant with these of `npumux run`'s options, and perhaps a list of `devices`."""
+        """A tenant's environment. It takes `npumux run`'s options, and a list of `devices`."""
         for name in options.keys() - _VARIABLES.keys():
             raise TypeError(f"a tenant has no option {name!r} (it has {', '.join(_VARIABLES)})")
         given = {
@@ -51,7 +51,7 @@ class Daemon:
         return {**inherited, **shim_variables(os.environ), **directory, **given}
 
     def start(self, *command: str | Path, **options: Any) -> subprocess.Popen[Any]:
-        """Options that are not a tenant's go to `Popen`. By default it has pipes of text."""
+        """Start a tenant. Options that `environment` lacks go to `Popen`. Pipes carry text."""
         environment = self.environment(**{name: options.pop(name, None) for name in _VARIABLES})
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         process = subprocess.Popen(
@@ -76,7 +76,7 @@ class Daemon:
             return client.status()[0]
 
     def tenants(self) -> dict[int, TenantStatus]:
-        """By pid."""
+        """The attached tenants, by process id."""
         with Client(self.directory) as client:
             return {row.pid: row for row in client.status()[1]}
 
@@ -87,6 +87,6 @@ def _text(value: object) -> str:
 
 def _end(process: subprocess.Popen[Any]) -> None:
     with suppress(BrokenPipeError), process:
-        # Once it is reaped, its number may be another's.
+        # Once the process has been reaped, its id may belong to another.
         if process.returncode is None:
             os.killpg(process.pid, SIGKILL)

@@ -1,4 +1,4 @@
-"""Serves Prometheus metrics from a process of its own, so that a scraper never holds the daemon."""
+"""`npumux metrics`: serves Prometheus metrics. It is a client, so no scraper delays the daemon."""
 
 import signal
 import threading
@@ -22,11 +22,11 @@ TENANT_LABELS = 100
 LABEL_LENGTH = 64
 OTHERS = "(others)"
 _WAIT_BUCKETS = [bucket_of(1000 * 4**power) for power in range(2, 13)]
-"""From 16 µs to 17 s."""
+"""The histogram's buckets, from 16 µs to 17 s."""
 
 
 class DaemonCollector(Collector):
-    """Tenants of one name share their series, whose counters outlive them."""
+    """Collects the daemon's status. Tenants with one name share series, which outlive them."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

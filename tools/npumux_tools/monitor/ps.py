@@ -1,4 +1,4 @@
-"""Shows a daemon's devices and tenants."""
+"""`npumux ps`: shows a daemon's devices and tenants."""
 
 from typing import Any
 
@@ -39,7 +39,7 @@ def policy_of(device: DeviceStatus) -> str:
 
 
 def hints_of(tenant: TenantStatus) -> str:
-    """Those other than priority that are set."""
+    """Describe the scheduling hints that the tenant has set, apart from its priority."""
     hints = (
         tenant.suspended and "suspended",
         tenant.weight != 1 and f"weight {tenant.weight:g}",

@@ -1,4 +1,4 @@
-"""A live view of who has each device, and who waits."""
+"""`npumux top`: a live view of which tenants use each device, and which wait."""
 
 import time
 from collections.abc import Iterator
@@ -123,7 +123,7 @@ def _tenant_row(tenant: TenantStatus, got: Usage, elapsed: float, width: int) ->
 
 
 def _fitted(rows: list[dict[str, object]], width: int) -> Table:
-    """On a narrow screen whole columns go, so that no row wraps."""
+    """Build a table that fits the width. Whole columns are dropped, so that no row wraps."""
     widths = {
         name: 2 + max(cell_len(str(each)) for each in (name, *(row[name] for row in rows)))
         for name in rows[0]

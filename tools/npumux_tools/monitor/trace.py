@@ -13,10 +13,12 @@ from ..interrupts import deferred_interrupt
 
 _POLL_SECONDS = 0.05
 _FIRST_TRACK = 1_000_000
-"""Viewers take a thread for its process's main one if their numbers are equal."""
+"""Track ids start high, since viewers take a thread whose id is its process's for the main one."""
 
 
 class Recording:
+    """Collects the daemon's spans from the moment at which it is created."""
+
     def __init__(self, client: Client, limit: int) -> None:
         self.spans: list[Span] = []
         self.dropped = 0
@@ -25,7 +27,7 @@ class Recording:
         self._read()
 
     def follow(self, seconds: float) -> None:
-        """Until the time is up, the limit is reached or the user interrupts."""
+        """Collect spans until the time is up, the limit is reached or the user interrupts."""
         end = time.monotonic() + seconds
         with deferred_interrupt() as interrupts:
             while time.monotonic() < end and len(self.spans) < self._limit and not interrupts:
@@ -47,7 +49,7 @@ class Recording:
 
 
 def write_trace(path: Path, runs: Mapping[str, Sequence[Span]]) -> None:
-    """Each run's name goes before its tenants' names, and each run starts at zero."""
+    """Write several runs as one trace. Each starts at zero, and its name prefixes its tenants'."""
     with path.open("w") as file:
         file.write('{"displayTimeUnit": "ms", "traceEvents": [')
         for number, event in enumerate(_events(runs)):

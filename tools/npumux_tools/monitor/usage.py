@@ -1,4 +1,4 @@
-"""What a tenant got, in all or between two looks at the daemon."""
+"""A tenant's counters of device time, waits and preemptions, which can be added and subtracted."""
 
 from collections import Counter
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""What the service's files hold: the shipped ones, fitted to this installation."""
+"""The contents of the service's files: the shipped ones, adapted to this installation."""
 
 import re
 from collections.abc import Sequence
@@ -19,7 +19,11 @@ def shipped(name: str) -> str:
 
 
 def unit(text: str, python: str) -> str:
-    """`env` stays in front, since systemd takes fewer characters in a program than in a word."""
+    """Make a shipped unit start the daemon with this Python.
+
+    The command still begins with `env`, because systemd allows fewer characters in a program's path
+    than in an argument.
+    """
     if "=" in python or not python.isprintable():
         raise click.ClickException(
             f"a unit cannot start {python!r}, whose path holds = or an unprintable character "
@@ -30,7 +34,7 @@ def unit(text: str, python: str) -> str:
 
 
 def without_rules(config: str) -> str:
-    """With its `[[users]]` tables commented out, so that the daemon admits nobody else."""
+    """The config with its `[[users]]` tables commented out, so that it admits no other user."""
     lines, is_rule = [], False
     for line in config.splitlines(keepends=True):
         if line.startswith("["):
@@ -44,6 +48,6 @@ def _command_line(words: Sequence[str]) -> str:
 
 
 def _quoted(word: str) -> str:
-    """See "Command lines" in systemd.service(5)."""
+    """Quote a word as "Command lines" in systemd.service(5) describes."""
     escapes = {"\\": "\\\\", '"': '\\"', "%": "%%", "$": "$$"}
     return f'"{word.translate(str.maketrans(escapes))}"'

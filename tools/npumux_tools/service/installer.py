@@ -111,7 +111,7 @@ class Service:
         return bool(runtime and Path(runtime, "systemd", "private").exists())
 
     def _make_account(self) -> None:
-        # A bare name is looked up under the root.
+        # systemd-sysusers looks a bare file name up under the root.
         _run("systemd-sysusers", *[f"--root={self.root}"] * bool(self.root), self._sysusers.name)
         click.echo(f"The account and group {ACCOUNT} exist.")
 
@@ -139,13 +139,13 @@ class Service:
 
 
 def _config_home() -> Path:
-    """As systemd finds it: a relative XDG_CONFIG_HOME does not count."""
+    """The user's config folder. As in systemd, a relative XDG_CONFIG_HOME is ignored."""
     named = Path(os.environ.get("XDG_CONFIG_HOME", ""))
     return named if named.is_absolute() else Path.home() / ".config"
 
 
 def _write(path: Path, text: str) -> None:
-    """Readable to the service's account whatever the umask, and never seen half written."""
+    """Write a file atomically, and readable to the service's account whatever the umask."""
     draft = path.with_name(f".{path.name}.new")
     umask = os.umask(0o022)
     try:

@@ -1,4 +1,4 @@
-"""Whether the system service, with its own account and sandbox, can reach an installation."""
+"""Checks that the system service, with its own account and sandbox, can read an installation."""
 
 import stat
 import sys
@@ -10,7 +10,7 @@ import click
 
 from ..toolkit import toolkit_folder
 
-# By the unit's ProtectHome and PrivateTmp.
+# The folders that the unit's ProtectHome and PrivateTmp hide.
 HIDDEN = tuple(map(Path, ("/home", "/root", "/run/user", "/tmp", "/var/tmp")))
 _PACKAGES = ("npumuxd", "npumux_protocol", "numpy", "zmq")
 
@@ -22,24 +22,24 @@ def installation_paths() -> list[Path]:
 
 
 def check_reach(paths: Iterable[Path], hidden: Iterable[Path] = HIDDEN) -> None:
-    places = [place for path in paths for place in (path, path.resolve())]
+    needed = [each for path in paths for each in (path, path.resolve())]
     for folder in hidden:
-        for place in places:
-            if place.is_relative_to(folder):
+        for path in needed:
+            if path.is_relative_to(folder):
                 raise click.ClickException(
-                    f"the service needs {place}, and its sandbox hides {folder} (run "
+                    f"the service needs {path}, and its sandbox hides {folder} (run "
                     "/usr/bin/python3 -m venv /opt/npumux and install npumux there, or use --user)"
                 )
-    for place in places:
-        for folder in reversed(place.parents):
-            _check_open(place, folder, stat.S_IXOTH, "o+x")
-        is_entered = place.stat().st_mode & stat.S_IXUSR
-        _check_open(place, place, stat.S_IROTH | (stat.S_IXOTH if is_entered else 0), "-R o+rX")
+    for path in needed:
+        for folder in reversed(path.parents):
+            _check_open(path, folder, stat.S_IXOTH, "o+x")
+        is_entered = path.stat().st_mode & stat.S_IXUSR
+        _check_open(path, path, stat.S_IROTH | (stat.S_IXOTH if is_entered else 0), "-R o+rX")
 
 
-def _check_open(place: Path, step: Path, bits: int, change: str) -> None:
+def _check_open(path: Path, step: Path, bits: int, change: str) -> None:
     if step.stat().st_mode & bits != bits:
         raise click.ClickException(
-            f"the service needs {place}, and {step} is closed to its account "
+            f"the service needs {path}, and {step} is closed to its account "
             f"(open it with chmod {change}, or install npumux again under umask 022)"
         )

@@ -1,4 +1,4 @@
-"""When each of a tenant's requests is planned, and how long each took from then."""
+"""Plans when a tenant's requests arrive, and measures each one's latency from that time."""
 
 from array import array
 from collections import deque
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from .spec import Tenant
 
 IN_FLIGHT = 64
-"""The requests that a tenant puts in its stream. Later ones wait in the tenant."""
+"""The most requests that a tenant has in its stream. Later ones wait in the tenant."""
 
 
 class Member(NamedTuple):
@@ -21,7 +21,7 @@ class Member(NamedTuple):
     copy: int
     device: int
     times: list[int]
-    """Those from its CSV file."""
+    """The times of arrival from its CSV file, if it has one."""
 
     @property
     def name(self) -> str:
@@ -30,15 +30,15 @@ class Member(NamedTuple):
 
 @dataclass
 class Latencies:
-    """In nanoseconds, of the requests that were planned after the warm-up."""
+    """The latencies, in nanoseconds, of the requests that were planned after the warm-up."""
 
     finished: "array[int]" = field(default_factory=lambda: array("q"))
     unfinished: "array[int]" = field(default_factory=lambda: array("q"))
-    """How long each had waited when the run ended."""
+    """How long each unfinished request had waited when the run ended."""
 
 
 class Requests:
-    """Live and simulated tenants both draw on this, with times that count from the run's start."""
+    """One tenant's requests, live or simulated. Times count from the start of the run."""
 
     def __init__(self, member: Member, seed: int, warmup: int, duration: int) -> None:
         self.in_flight: deque[int] = deque()
@@ -51,7 +51,7 @@ class Requests:
 
     @property
     def next(self) -> int | None:
-        """When the next is to be launched. None until one in flight has finished, if ever."""
+        """When to launch the next request, or None if none can be launched yet."""
         return self._planned[0] if self._planned and len(self.in_flight) < IN_FLIGHT else None
 
     def launched(self) -> None:

@@ -1,4 +1,7 @@
-"""Usage: python -m npumux_tools.workloads.calibration SECONDS... Run it with one BLAS thread."""
+"""Prints the sizes of matrix products that take the given times on this CPU.
+
+Run it with one BLAS thread, as `python -m npumux_tools.workloads.calibration SECONDS...`.
+"""
 
 import sys
 import time

@@ -1,4 +1,4 @@
-"""What `npumux workload` and `npumux demo` do."""
+"""`npumux workload` and `npumux demo`: run a workload file, and print and save the results."""
 
 import json
 from importlib.util import find_spec
@@ -26,7 +26,7 @@ def run_file(
     plot: Path | None = None,
     trace: Path | None = None,
 ) -> bool:
-    """Whether every expectation was met."""
+    """Run a workload file, and return whether every expectation was met."""
     workload = read_workload(path)
     if seed is not None:
         workload = workload.model_copy(update={"seed": seed})

@@ -37,7 +37,7 @@ def read_workload(path: Path) -> Workload:
 
 
 def read_times(arrivals: Arrivals, folder: Path) -> list[int]:
-    """In nanoseconds, and in order."""
+    """Read the times of arrival from a CSV file, as sorted nanoseconds."""
     path = folder / str(arrivals.csv)
     try:
         text = read_text(path, CSV_BYTES)

@@ -33,7 +33,7 @@ LONGEST_PRODUCT_NS = 1_000_000_000
 ANSWER_SECONDS = 120
 _TICK_NS = 500_000_000
 _TICK_WITH_COMMANDS_NS = 50_000_000
-"""A command may end at any time, and what it got goes with it."""
+"""Commands are polled more often, since a tenant's counters vanish when its process exits."""
 
 
 def check_runnable(workload: Workload) -> None:
@@ -50,7 +50,7 @@ def sizes_for(seconds: Sequence[float]) -> list[int]:
 
 
 class Live:
-    """All runs of one workload compute with the same sizes."""
+    """Runs a workload live. It calibrates once, so that all its runs compute the same sizes."""
 
     def __init__(self, workload: Workload, folder: Path) -> None:
         durations = _computed(workload)
@@ -104,6 +104,8 @@ class Live:
 
 
 class _Program:
+    """A tenant process that runs `program.py`, and exchanges pickles with us over its pipes."""
+
     def __init__(self, daemon: Daemon, member: Member) -> None:
         self.member = member
         command = sys.executable, "-P", "-m", f"{__package__}.program"
@@ -133,7 +135,7 @@ class _Program:
 
 @dataclass
 class _Command:
-    """Its whole run counts as one request. What it prints goes to stderr."""
+    """A tenant that runs the user's own command. That is one request, and it prints to stderr."""
 
     daemon: Daemon
     member: Member
@@ -153,7 +155,7 @@ class _Command:
             except (OSError, ValueError) as error:
                 raise WorkloadError(f"{tenant.name}: cannot run its command: {error}") from None
         elif self.process and self.ended_at is None:
-            # It stays unreaped, so that its group is still ours to end.
+            # The process is not reaped, so that its group's id stays ours to kill later.
             ended = os.waitid(os.P_PID, self.process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
             if ended is not None:
                 self.ended_at = now
@@ -166,7 +168,7 @@ class _Command:
 
 
 class _Watch:
-    """Starts the run, and looks at the daemon no more often than it must."""
+    """Starts the run and follows it. It polls the daemon seldom, so as not to disturb it."""
 
     def __init__(
         self,
@@ -188,7 +190,7 @@ class _Watch:
             program.tell(self._origin)
 
     def until(self, end: int) -> dict[str, Usage]:
-        """What each name has got by then, or by the time that all have ended."""
+        """Wait until `end`, or until all tenants have exited, and return each name's usage."""
         tick = _TICK_WITH_COMMANDS_NS if self._commands else _TICK_NS
         while True:
             time.sleep(max(min(end - (time.monotonic_ns() - self._origin), tick), 0) / 1e9)

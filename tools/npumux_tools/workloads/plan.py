@@ -1,4 +1,4 @@
-"""What the runner of a live workload tells each of its tenants."""
+"""The instructions that a live workload's runner sends to each of its tenants."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -14,4 +14,4 @@ class Plan(NamedTuple):
     sizes: dict[int, int]
     """For each stated duration that is to be computed, the side of the matrices that take it."""
     folder: Path
-    """Where the workload's paths start."""
+    """The folder to which the workload's paths are relative."""

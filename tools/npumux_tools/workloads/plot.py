@@ -108,7 +108,7 @@ def _of_first_device(spans: list[Span]) -> list[Span]:
 
 
 def _window(run: Run) -> int:
-    """Long enough for a few requests of each tenant, and not so long that the quickest blur."""
+    """The length of the timeline: a few requests of each tenant, unless the quickest would blur."""
     outcomes = [each for each in run.outcomes.values() if each.latencies.finished]
     gaps = [each.seconds * each.tenant.count / len(each.latencies.finished) for each in outcomes]
     whole = next(iter(run.outcomes.values())).seconds

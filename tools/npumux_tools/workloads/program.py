@@ -1,4 +1,4 @@
-"""A tenant of a live run. It reads its plan, then the start time, and writes its latencies."""
+"""The program of a live tenant. It reads its plan and start time, and writes its latencies."""
 
 import pickle
 import sys
@@ -22,7 +22,10 @@ Launch = Callable[[], object]
 
 
 class Products:
-    """Each permutes the columns once more, so one that is lost or repeated shows in the end."""
+    """A chain of matrix products whose result can be checked.
+
+    Each product rotates the columns by one, so a lost or repeated one shows in the result.
+    """
 
     def __init__(self, size: int) -> None:
         self._order = np.roll(np.arange(size), 1)
@@ -43,12 +46,14 @@ class Products:
 
 
 class Side(NamedTuple):
+    """A second stream for steps with their own priority, and the events that order its work."""
+
     stream: npumux.Stream
     begun: npumux.Event
     done: npumux.Event
 
 
-class Tenant:
+class LiveTenant:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._main = npumux.current_stream()
@@ -60,7 +65,11 @@ class Tenant:
         npumux.synchronize()
 
     def serve(self, origin: int) -> Latencies:
-        """ACL times waits in whole milliseconds, so a request that queues may be that late."""
+        """Launch each request at its planned time, until the run ends.
+
+        ACL's timeouts are whole milliseconds, so a request behind another may be launched that
+        late.
+        """
         member, seed, warmup, duration, *_ = self._plan
         requests, events = Requests(member, seed, warmup, duration), deque[npumux.Event]()
         while (now := time.monotonic_ns() - origin) < duration:
@@ -124,7 +133,7 @@ def _fixed_inputs(model: npumux.Model) -> list[tuple[str, tuple[int, ...]]]:
 
 
 def _operand(dtype: str, shape: tuple[int, ...]) -> npumux.Tensor:
-    """Integers are 0, which any index may be."""
+    """Make an input tensor. Integers are 0, which is valid as any index."""
     zeros = npumux.zeros(shape, dtype)
     return npumux.run("Fills", [zeros], [zeros], value=0.5 if "float" in dtype else 0)[0]
 
@@ -136,7 +145,7 @@ def _say(answer: object) -> None:
 
 if __name__ == "__main__":
     try:
-        tenant = Tenant(pickle.load(sys.stdin.buffer))
+        tenant = LiveTenant(pickle.load(sys.stdin.buffer))
         _say("ready")
         latencies = tenant.serve(pickle.load(sys.stdin.buffer))
         tenant.verify()

@@ -1,4 +1,4 @@
-"""Prints what the runs of a workload gave."""
+"""Formats the results of a workload's runs, as a table or as JSON."""
 
 from typing import Any
 

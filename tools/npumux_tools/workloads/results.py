@@ -1,4 +1,4 @@
-"""What each tenant of a workload got, and whether that is what was expected."""
+"""The results of a workload's run, and their comparison with its expectations."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ from .files import WorkloadError
 from .spec import Devices, Tenant
 
 Progress = Callable[[float], None]
-"""It is told what fraction of a run is done."""
+"""A callback that is given the fraction of a run that is done."""
 
 
 class Verdict(NamedTuple):
@@ -29,14 +29,14 @@ class Verdict(NamedTuple):
 
 @dataclass
 class Outcome:
-    """That of all copies of a tenant."""
+    """The results of one tenant, summed over its copies."""
 
     tenant: Tenant
     seconds: float
     usage: Usage = field(default_factory=Usage)
     latencies: Latencies = field(default_factory=Latencies)
     statuses: list[int] = field(default_factory=list)
-    """Those of its commands that ended."""
+    """The exit statuses of its commands that ended."""
     alone: "Outcome | None" = None
 
     def add(self, usage: Usage, latencies: Latencies) -> None:
@@ -46,7 +46,11 @@ class Outcome:
 
     @cached_property
     def samples(self) -> list[int]:
-        """An unfinished request counts once it is older than any finished, so starving shows."""
+        """The sorted latencies.
+
+        An unfinished request is included once it has waited longer than any finished one took, so
+        that a starved tenant does not look fast.
+        """
         slowest = max(self.latencies.finished, default=0)
         return sorted(
             [*self.latencies.finished, *filter(slowest.__lt__, self.latencies.unfinished)]
@@ -65,7 +69,7 @@ class Outcome:
 
     @property
     def share(self) -> float:
-        """Of one device, for the average copy."""
+        """The fraction of one device's time that the average copy had."""
         return self.usage.device_seconds / self.seconds / self.tenant.count
 
     @property
@@ -116,7 +120,7 @@ class Run:
         return self.devices.policy + ("" if level == 3 else f"/{level}")
 
     def check_policy(self, name: str) -> None:
-        """Figures from an installed policy's stand-in must not pass for its own."""
+        """Fail if an installed policy broke and was replaced, since the figures are not its own."""
         if name != self.devices.policy:
             raise WorkloadError(f"the run ended under another policy: {name}")
 

@@ -86,7 +86,7 @@ def _variants(devices: Devices, policies: str) -> list[Devices]:
 
 
 def _members(workload: Workload, folder: Path) -> list[Member]:
-    """A tenant that names no device has its copies dealt out from device 0 on."""
+    """Expand each tenant into its copies. Without a `device`, they take the devices in turn."""
     members = []
     for tenant in workload.tenants:
         times = read_times(tenant.arrivals, folder) if tenant.arrivals.csv is not None else []

@@ -18,11 +18,11 @@ from .spec import Workload
 
 MOST_REQUESTS = 50_000_000
 _SLICES = 20
-"""Of a device's run, between which progress is reported."""
+"""The parts into which a device's run is divided, to report progress after each."""
 
 
 def simulate(workload: Workload, members: list[Member], is_traced: bool, progress: Progress) -> Run:
-    """No tenant spans devices, so each device has its own scheduler and cost grows linearly."""
+    """Simulate a run. No tenant spans devices, so each device is simulated separately."""
     run = Run.of(workload.devices, members, (workload.duration - workload.warmup) / 1e9)
     by_device = defaultdict[int, list[tuple[int, Member]]](list)
     for number, member in enumerate(members, 1):
@@ -54,10 +54,10 @@ def check_simulable(workload: Workload) -> None:
     for index, tenant in enumerate(workload.tenants):
         if tenant.command is not None:
             raise WorkloadError(f"tenants[{index}].command: a command cannot be simulated")
-        for place, step in enumerate(tenant.steps):
+        for position, step in enumerate(tenant.steps):
             if step.duration is None:
                 raise WorkloadError(
-                    f"tenants[{index}].request[{place}].duration: --simulate needs it"
+                    f"tenants[{index}].request[{position}].duration: --simulate needs it"
                 )
         length = sum((step.duration or 0) * step.repeat for step in tenant.steps)
         arrivals = tenant.arrivals
@@ -71,14 +71,16 @@ def check_simulable(workload: Workload) -> None:
 
 
 class _World:
+    """One device's scheduler and tenants, under a virtual clock."""
+
     def __init__(self, workload: Workload, members: list[tuple[int, Member]]) -> None:
         devices = workload.devices
         self.scheduler = Scheduler(
             1, find_policy(devices.policy, devices.floor), Level(devices.preempt), []
         )
         self.arrivals: list[tuple[int, int]] = []
-        """A heap of the next time of each tenant that has one, and its place."""
-        self.tenants = [_Tenant(self, place, *each, workload) for place, each in enumerate(members)]
+        """A heap of each tenant's next time of arrival, with the tenant's index."""
+        self.tenants = [_Tenant(self, index, *each, workload) for index, each in enumerate(members)]
 
     def run_until(self, end: int) -> None:
         scheduler, arrivals = self.scheduler, self.arrivals
@@ -98,12 +100,12 @@ class _World:
 
 class _Tenant:
     def __init__(
-        self, world: _World, place: int, number: int, member: Member, workload: Workload
+        self, world: _World, index: int, number: int, member: Member, workload: Workload
     ) -> None:
         spec = member.tenant
         self.requests = Requests(member, workload.seed, workload.warmup, workload.duration)
         self._world = world
-        self._place = place
+        self._index = index
         self._is_awaited = False
         hints = Hints(spec.priority, spec.weight, spec.cap, spec.deadline)
         self._account = Account(number, hints, member.name)
@@ -143,4 +145,4 @@ class _Tenant:
     def _await_arrival(self) -> None:
         if not self._is_awaited and (time := self.requests.next) is not None:
             self._is_awaited = True
-            heappush(self._world.arrivals, (max(time, self._world.scheduler.now), self._place))
+            heappush(self._world.arrivals, (max(time, self._world.scheduler.now), self._index))

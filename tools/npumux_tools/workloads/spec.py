@@ -1,4 +1,4 @@
-"""What a workload file may hold."""
+"""The schema of a workload file."""
 
 import re
 import shlex
@@ -14,7 +14,7 @@ from npumuxd.plugins.policies import find_policy
 
 MOST_TENANTS = 10_000
 MOST_COMMANDS_A_REQUEST = 4000
-"""One request always fits in a stream."""
+"""This is small enough that a whole request always fits in a stream's queue."""
 
 
 def _mean_gap(text: str) -> int:
