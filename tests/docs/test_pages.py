@@ -4,6 +4,8 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
+from rig.processes import Daemon
+
 from .pages import CHECKOUT, GUIDES, PAGES, anchors, blocks, links, page_name
 from .replay import replay
 
@@ -14,9 +16,25 @@ WITH_COMMANDS = [
 ]
 
 
+@pytest.fixture(scope="module")
+def private_daemon(tmp_path_factory):
+    """One daemon for all pages, since starting one takes as long as most pages do."""
+    with Daemon(tmp_path_factory.mktemp("pages")) as daemon:
+        yield daemon
+
+
+@pytest.fixture
+def daemon(private_daemon):
+    """That daemon, with no tenants and the default policy, whatever the last page did."""
+    yield private_daemon
+    private_daemon.clear()
+    if any((each.policy, each.preempt) != ("priority", 3) for each in private_daemon.devices()):
+        private_daemon.npumux("policy", "priority", "--preempt", 3).check_returncode()
+
+
 @pytest.mark.parametrize("page", WITH_COMMANDS, ids=page_name)
-def test_commands_print_what_the_page_shows(page, tmp_path, start_daemon):
-    replay(page, tmp_path, start_daemon().directory)
+def test_commands_print_what_the_page_shows(page, tmp_path, daemon):
+    replay(page, tmp_path, daemon.directory)
 
 
 @pytest.mark.parametrize("page", GUIDES, ids=page_name)
