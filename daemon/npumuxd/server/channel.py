@@ -35,6 +35,9 @@ PIECE_BYTES = 1024
 UNSENT_PIECES = 16384
 """Notices are sent in pieces, and this many may wait for a tenant to read them: 16 MiB."""
 
+_DESCRIPTORS_TO_ATTACH = 7
+"""Each of the two sockets needs a listener, a mailbox and a connection. The last is a pidfd."""
+
 _PEER = b"tenant"
 _DONTWAIT = int(zmq.DONTWAIT)
 _DONTWAIT_MORE = int(zmq.DONTWAIT | zmq.SNDMORE)
@@ -111,6 +114,7 @@ class Channels:
 
         The listeners close with the block. The channel closes only if the block raises.
         """
+        _check_spare_descriptors()
         self._make_folder()
         with ExitStack() as listening, ExitStack() as resources:
             ends, listeners = [], []
@@ -151,6 +155,16 @@ class Channels:
         end.set(zmq.CONNECT_ROUTING_ID, _PEER)
         end.connect(f"ipc://{path}")
         return end
+
+
+def _check_spare_descriptors() -> None:
+    """Raise `OSError` unless there are enough for an attach.
+
+    ZeroMQ connects later, in its own thread, where a lack of descriptors would go unreported.
+    """
+    with ExitStack() as opened:
+        for _ in range(_DESCRIPTORS_TO_ATTACH):
+            opened.callback(os.close, os.open(os.devnull, os.O_RDONLY))
 
 
 def _unlink(path: str) -> None:

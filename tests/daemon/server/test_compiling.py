@@ -73,22 +73,25 @@ def test_an_installed_operator_is_called_by_name(extended):
     extended.tenant(program).result()
 
 
-def test_work_goes_on_while_tenants_wait_for_one_compilation(start_daemon):
-    daemon = start_daemon()
-    daemon.tenant(lambda _: pyacl.fails(pyacl.launch("Nothing", [], []), 100024)).result()
-    (compiler,) = daemon.named("npumux-compiler")
-    compiler.suspend()
+def test_work_goes_on_while_tenants_wait_for_one_compilation(start_daemon, tmp_path):
+    # The compile process does not get past its start until somebody opens the pipe.
+    os.mkfifo(gate := tmp_path / "gate")
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys\n"
+        f"if 'npumuxd.engine.compile_process' in sys.orig_argv: open({str(gate)!r}).close()"
+    )
+    daemon = start_daemon(env={**os.environ, "PYTHONPATH": str(tmp_path)})
     first = daemon.tenant(fused_negations)
     eventually(lambda: daemon.cache().compiling)
     others = [daemon.tenant(fused_negations) for _ in range(2)]
     eventually(lambda: daemon.cache().joins == 2)
     first.kill()
     daemon.tenant(lambda _: pyacl.add_up(pyacl.start(), 100)).result()
-    compiler.resume()
+    gate.write_text("")
     one, other = (each.result() for each in others)
     assert (one, one[1]) == (other, [5])
     report = json.loads(processes.npumux("ps", "--json", NPUMUX_DIR=daemon.directory).stdout)
-    assert report["cache"] == {"kernels": 3, "compiling": 0, "hits": 2, "misses": 4, "joins": 2}
+    assert report["cache"] == {"kernels": 3, "compiling": 0, "hits": 2, "misses": 3, "joins": 2}
 
 
 def test_urgent_work_stops_a_super_kernel_midway(daemon):
