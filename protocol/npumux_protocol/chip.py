@@ -22,3 +22,11 @@ VECTOR_CORES = 40
 VECTOR_BUFFER_BYTES = 192 << 10
 
 CANN_VERSION = "8.5.0"
+
+PACKAGES = """
+    acl_extend aoe asc-devkit asc-tools ascendnpu-ir bisheng-compiler compiler dflow-executor driver
+    dvpp firmware ge-compiler ge-executor graph_autofusion hccl hcomm hixl metadef ncs oam_tools
+    opbase opp ops_cv ops_legacy ops_math ops_nn ops_transformer pto_isa pyACL runtime tbe-tik
+    test-ops toolkit
+""".split()  # noqa: SIM905
+"""The parts of a CANN installation whose version a program may ask for. `-` and `_` are alike."""

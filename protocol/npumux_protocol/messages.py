@@ -224,7 +224,11 @@ class Follow(NamedTuple):
 
 
 class Unfollow(NamedTuple):
-    """The wait timed out. The work goes on."""
+    """Say that a ticket's answer was not delivered to the program, and will not be.
+
+    The wait timed out, was interrupted or was cancelled. The daemon withdraws it, and keeps any
+    fault or callback that it answered with for the next waiter. The work goes on.
+    """
 
     ticket: int
 

@@ -52,7 +52,7 @@ class ModelDescription(NamedTuple):
 
 
 class LoadReport(NamedTuple):
-    """What an engine leaves in the notes of a load."""
+    """The outcome of a load, which the engine writes to device memory for the shim."""
 
     code: int
     message: str
@@ -66,6 +66,17 @@ class ModelStep(IntEnum):
     """Addresses: the file, its token, each input, each output, the notes. Scalars: a serial."""
     SWEEP = 2
     """Has the engine let go of the models whose tokens have been cleared."""
+    CHOOSE_GEAR = 3
+    """Checks a `GearChoice`. The kernel is never launched: its one fact is the gear's index."""
+
+
+class GearChoice(NamedTuple):
+    """A call of `aclmdlSetDynamicBatchSize` or one of its kin."""
+
+    kind: int = GearKind.NONE.value
+    input: int = 0
+    """The index that the program gives for `GEAR_INPUT`."""
+    sizes: Dims = ()
 
 
 class Feed(NamedTuple):
@@ -77,7 +88,10 @@ class Feed(NamedTuple):
 
 
 class ModelCall(NamedTuple):
-    """The kernel's facts are each output's dtype, rank and dims, unless only a run can tell."""
+    """A request for the kernel of one step.
+
+    An execution's facts are each output's dtype, rank and dims, unless only a run can tell them.
+    """
 
     step: int
     file_bytes: int
@@ -87,6 +101,9 @@ class ModelCall(NamedTuple):
     """What the gear's input holds."""
     rooms: Dims
     """The bytes of each output's buffer, or `VARIES` if the shim is yet to allocate it."""
+    finds_gear: bool = False
+    """Whether the shapes of the feeds choose the gear, in place of `gear`."""
+    choice: GearChoice = GearChoice()
 
 
-PARTS: tuple[Any, ...] = (Port, Gear, ModelDescription, LoadReport, Feed, ModelCall)
+PARTS: tuple[Any, ...] = (Port, Gear, ModelDescription, LoadReport, Feed, GearChoice, ModelCall)

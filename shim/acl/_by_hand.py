@@ -2,44 +2,61 @@
 
 from __future__ import annotations
 
-import struct
+import re
 import sys
 from array import array
 from collections.abc import Mapping, Sequence
 from ctypes import (
+    POINTER,
     Structure,
     byref,
     c_char,
     c_char_p,
     c_int,
     c_size_t,
+    c_ssize_t,
     c_uint32,
-    c_void_p,
     create_string_buffer,
-    string_at,
 )
 from typing import Any
 
-from . import _native
+from . import _native, _structs
+from ._layout import Layout
 
-_EVENT_HANDLE_BYTES = 64
+_Dict = dict[str, Any]
+
+_STREAM_ATTRIBUTE_KEYS = {1: "failureMode", 2: "overflowSwitch", 3: "userCustomTag"}
+"""pyACL has all other attributes under "reserved", as a list of words."""
+
+_app_log = _native.bind("aclAppLog", None, c_int, c_char_p, c_char_p, c_uint32, c_char_p, c_char_p)
 
 
 class _EventHandle(Structure):
-    _fields_ = (("reserved", c_char * _EVENT_HANDLE_BYTES),)
+    _fields_ = (("reserved", c_char * _structs.aclrtIpcEventHandle.size),)
 
 
 def _call(name: str, *arguments: Any) -> int:
-    """Numbers are passed as 64 bits, which a C function that takes fewer reads the same."""
+    """Call a function. Numbers are passed as 64 bits, which serves narrower parameters too."""
     wide = [c_size_t(each) if isinstance(each, int) else each for each in arguments]
     return int(_native.unchecked(name)(*wide))
 
 
-def _read(layout: str, name: str, *arguments: Any) -> tuple[tuple[Any, ...], int]:
-    """Calls a function whose last parameter is a result."""
-    result = create_string_buffer(struct.calcsize(layout))
+def _read_word(name: str, *arguments: Any) -> tuple[int, int]:
+    """Call a function whose last parameter receives a handle or a size."""
+    result = c_ssize_t()
+    status = _call(name, *arguments, byref(result))
+    return result.value, status
+
+
+def _read_struct(layout: Layout, name: str, *arguments: Any) -> tuple[_Dict, int]:
+    """Call a function whose last parameter receives a struct."""
+    result = create_string_buffer(layout.size)
     status = _call(name, *arguments, result)
-    return struct.unpack(layout, result), status
+    return layout.unpack(result.raw), status
+
+
+def _snake_case(fields: _Dict) -> _Dict:
+    return {re.sub("(?=[A-Z])", "_", name).lower(): value for name, value in fields.items()}
 
 
 def init(config_path: str | None = None) -> int:
@@ -47,74 +64,100 @@ def init(config_path: str | None = None) -> int:
     return _call("aclInit", _native.encoded(config_path))
 
 
-def finalize_reference() -> tuple[int, int]:
+def finalize_reference(*_: object) -> tuple[int, int]:
     """Calls `aclFinalizeReference`."""
-    (left,), status = _read("Q", "aclFinalizeReference")
-    return left, status
+    return _read_word("aclFinalizeReference")
 
 
 def app_log(level: int, message: str) -> None:
     """Calls `aclAppLog`."""
     caller = sys._getframe(1)
     function, file = map(_native.encoded, (caller.f_code.co_name, caller.f_code.co_filename))
-    _call("aclAppLog", level, function, file, caller.f_lineno, b"%s", _native.encoded(message))
+    _app_log(level, function, file, caller.f_lineno, b"%s", _native.encoded(message))
 
 
-def get_cann_attribute_list() -> tuple[list[int], int, int]:
+def get_cann_attribute_list(*_: object) -> tuple[list[int], int, int]:
     """Calls `aclGetCannAttributeList`."""
-    first = c_void_p()
-    (count,), status = _read("Q", "aclGetCannAttributeList", byref(first))
-    return list(struct.unpack(f"{count}i", string_at(first, 4 * count))), count, status
+    first = POINTER(c_int)()
+    count, status = _read_word("aclGetCannAttributeList", byref(first))
+    return first[:count], count, status
 
 
-def get_cann_version(name: int) -> tuple[dict[str, str], int]:
-    """Calls `aclsysGetCANNVersion`."""
-    keys = ("version", "majorVersion", "minorVersion", "releaseVersion", "patchVersion")
-    parts, status = _read("128s64s64s64s64s128x", "aclsysGetCANNVersion", name)
-    return {key: parts[index].rstrip(b"\0").decode() for index, key in enumerate(keys)}, status
+def get_cann_version(name: int) -> tuple[_Dict, int]:
+    """Calls `aclsysGetCANNVersion`. Each part is under pyACL's key and under C's."""
+    parts, status = _read_struct(_structs.aclCANNPackageVersion, "aclsysGetCANNVersion", name)
+    return parts | _snake_case(parts), status
 
 
-def get_device_utilization_rate(device_id: int) -> tuple[dict[str, int], int]:
+def get_device_utilization_rate(device_id: int) -> tuple[_Dict, int]:
     """Calls `aclrtGetDeviceUtilizationRate`."""
-    rates, status = _read("4i8x", "aclrtGetDeviceUtilizationRate", device_id)
-    units = ("cube", "vector", "aicpu", "memory")
-    return {f"{unit}_utilization": rates[index] for index, unit in enumerate(units)}, status
+    layout = _structs.aclrtUtilizationInfo
+    rates, status = _read_struct(layout, "aclrtGetDeviceUtilizationRate", device_id)
+    return _snake_case(rates), status
 
 
-def set_stream_attribute(stream: int, attribute: int, value: int) -> int:
-    """Calls `aclrtSetStreamAttribute`."""
-    return _call("aclrtSetStreamAttribute", stream, attribute, struct.pack("Q8x", value))
+def set_stream_attribute(stream: int, attribute: int, value: Mapping[str, Any] | int) -> int:
+    """Calls `aclrtSetStreamAttribute`, with pyACL's dictionary or with a plain number."""
+    if not isinstance(value, Mapping):
+        fields: _Dict = {"failureMode": value}  # The union's widest number covers the others.
+    elif key := _STREAM_ATTRIBUTE_KEYS.get(attribute):
+        fields = {key: value[key]}
+    else:
+        fields = {"reserve": value["reserved"]}
+    packed = _structs.aclrtStreamAttrValue.pack(fields)
+    return _call("aclrtSetStreamAttribute", stream, attribute, packed)
 
 
-def get_stream_attribute(stream: int, attribute: int) -> tuple[int, int]:
+def get_stream_attribute(stream: int, attribute: int) -> tuple[_Dict, int]:
     """Calls `aclrtGetStreamAttribute`."""
-    (value,), status = _read("Q8x", "aclrtGetStreamAttribute", stream, attribute)
-    return value, status
+    layout = _structs.aclrtStreamAttrValue
+    fields, status = _read_struct(layout, "aclrtGetStreamAttribute", stream, attribute)
+    key = _STREAM_ATTRIBUTE_KEYS.get(attribute)
+    return {key: fields[key]} if key else {"reserved": fields["reserve"]}, status
 
 
-def pointer_get_attributes(ptr: int) -> tuple[dict[str, Any], int]:
-    """Calls `aclrtPointerGetAttributes`."""
-    (device, kind, page_size), status = _read("3I16x", "aclrtPointerGetAttributes", ptr)
-    return {"location": {"id": device, "type": kind}, "pageSize": page_size}, status
+def pointer_get_attributes(ptr: int) -> tuple[_Dict, int]:
+    """Calls `aclrtPointerGetAttributes`. The page size is under pyACL's key and under C's."""
+    fields, status = _read_struct(_structs.aclrtPtrAttributes, "aclrtPointerGetAttributes", ptr)
+    return fields | _snake_case(fields), status
+
+
+def malloc_with_cfg(size: int, policy: int, cfg: Mapping[str, Any]) -> tuple[int, int]:
+    """Calls `aclrtMallocWithCfg`."""
+    return _allocate("aclrtMallocWithCfg", cfg, size, policy)
+
+
+def malloc_host_with_cfg(size: int, cfg: Mapping[str, Any]) -> tuple[int, int]:
+    """Calls `aclrtMallocHostWithCfg`."""
+    return _allocate("aclrtMallocHostWithCfg", cfg, size)
+
+
+def _allocate(name: str, cfg: Mapping[str, Any], *arguments: int) -> tuple[int, int]:
+    attributes = cfg["attrs"] if cfg else []
+    packed = array("B", b"".join(map(_structs.aclrtMallocAttribute.pack, attributes)))
+    fields = {"attrs": packed.buffer_info()[0], "numAttrs": len(attributes)}
+    config, address = _structs.aclrtMallocConfig.pack(fields) if cfg else None, c_size_t()
+    status = _call(name, byref(address), *arguments, config)
+    return address.value, status
 
 
 def ipc_get_event_handle(event: int) -> tuple[bytes, int]:
     """Calls `aclrtIpcGetEventHandle`."""
-    (handle,), status = _read(f"{_EVENT_HANDLE_BYTES}s", "aclrtIpcGetEventHandle", event)
-    return handle, status
+    handle = _EventHandle()
+    status = _call("aclrtIpcGetEventHandle", event, byref(handle))
+    return bytes(handle), status
 
 
 def ipc_open_event_handle(handle: bytes) -> tuple[int, int]:
     """Calls `aclrtIpcOpenEventHandle`."""
-    by_value = _EventHandle.from_buffer_copy(bytes(handle).ljust(_EVENT_HANDLE_BYTES, b"\0"))
-    (event,), status = _read("Q", "aclrtIpcOpenEventHandle", by_value)
-    return event, status
+    whole = bytes(handle).ljust(_structs.aclrtIpcEventHandle.size, b"\0")
+    return _read_word("aclrtIpcOpenEventHandle", _EventHandle.from_buffer_copy(whole))
 
 
 def capture_get_info(stream: int) -> tuple[int, int, int]:
     """Calls `aclmdlRICaptureGetInfo`."""
     progress = c_int()
-    (model,), status = _read("Q", "aclmdlRICaptureGetInfo", stream, byref(progress))
+    model, status = _read_word("aclmdlRICaptureGetInfo", stream, byref(progress))
     return progress.value, model, status
 
 
@@ -139,8 +182,7 @@ def memcpy_batch(
 ) -> tuple[int, int]:
     """Calls `aclrtMemcpyBatch`, and returns the index of the copy that failed, or -1."""
     batch = _batch((dsts, dest_maxs, srcs, sizes), attrs, attrs_indexes)
-    (failed,), status = _read("q", "aclrtMemcpyBatch", *batch)
-    return failed, status
+    return _read_word("aclrtMemcpyBatch", *batch)
 
 
 def memcpy_batch_async(
@@ -160,8 +202,7 @@ def memcpy_batch_async(
 
 def _batch(columns: Sequence[_Numbers], attrs: _Attributes, indexes: _Numbers) -> list[Any]:
     count, columns = _native.padded(*columns)
-    ends = [[each[end] for end in ("dstLoc", "srcLoc")] for each in attrs]
-    packed = [struct.pack("4I16x", a["id"], a["type"], b["id"], b["type"]) for a, b in ends]
+    packed = map(_structs.aclrtMemcpyBatchAttr.pack, attrs)
     arrays = [array("Q", each).tobytes() for each in columns]
     starts = array("Q", indexes).tobytes().ljust(8 * len(attrs), b"\0")
     return [*arrays, count, b"".join(packed), starts, len(attrs)]

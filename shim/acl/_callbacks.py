@@ -9,9 +9,9 @@ from typing import Any
 
 from . import _by_hand, _native
 
-_launch_callback = _native.bind("aclrtLaunchCallback", c_int, c_void_p, c_size_t, c_int, c_void_p)
-_launch_host_func = _native.bind("aclrtLaunchHostFunc", c_int, c_void_p, c_void_p, c_size_t)
-_set_exception_callback = _native.bind("aclrtSetExceptionInfoCallback", c_int, c_void_p)
+_launch_callback = _native.bind("npumux_python_aclrtLaunchCallback", c_int, c_void_p, c_size_t, c_int, c_void_p)
+_launch_host_func = _native.bind("npumux_python_aclrtLaunchHostFunc", c_int, c_void_p, c_void_p, c_size_t)
+_set_exception_callback = _native.bind("npumux_python_aclrtSetExceptionInfoCallback", c_int, c_void_p)
 
 _Function = Callable[[Any], object]
 _Callback = CFUNCTYPE(None, c_size_t)
@@ -63,7 +63,7 @@ def launch_host_func(stream: int, fn: _Function | None, args: Any) -> int:
     return _launch(fn, args, stream, lambda *run: _launch_host_func(stream, *run))
 
 
-def set_exception_info_callback(callback: _Function | None) -> int:
+def set_exception_info_callback(callback: _Function | None = None) -> int:
     """Calls `aclrtSetExceptionInfoCallback`."""
     _exception_handlers[:] = [callback] if callback else []
     return int(_set_exception_callback(_HANDLE_EXCEPTION if callback else None))

@@ -2,34 +2,31 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Mapping
 from ctypes import create_string_buffer
 from typing import Any
 
-from ._by_hand import _call, _read
+from . import _structs
+from ._by_hand import _call, _read_struct
+from ._layout import Layout
 
 _Result = tuple[dict[str, Any], int]
 
-_MOST = 128
-_DIMS = struct.Struct(f"{_MOST}sQ{_MOST}q")
+_MOST_GEARS = 128
 
 
-def _as_dims(fields: tuple[Any, ...]) -> dict[str, Any]:
-    name, count, *dims = fields
-    text = name.partition(b"\0")[0].decode(errors="replace")
-    return {"name": text, "dimCount": count, "dims": dims[:count]}
+def _trimmed(fields: dict[str, Any], items: str, count: str) -> dict[str, Any]:
+    """Cut a struct's array down to the items that are in use."""
+    return {**fields, items: fields[items][: fields[count]]}
+
+
+def _list(layout: Layout, items: str, function: str, *arguments: int) -> _Result:
+    fields, status = _read_struct(layout, function, *arguments)
+    return _trimmed(fields, items, "dimCount" if items == "dims" else f"{items}Count"), status
 
 
 def _dims(function: str, model_desc: int, index: int) -> _Result:
-    fields, status = _read(_DIMS.format, function, model_desc, index)
-    return _as_dims(fields), status
-
-
-def _pairs(function: str, key: str, model_desc: int, index: int) -> _Result:
-    (count, *numbers), status = _read(f"Q{2 * _MOST}q", function, model_desc, index)
-    pairs = [numbers[2 * each : 2 * each + 2] for each in range(count)]
-    return {f"{key}Count": count, key: pairs}, status
+    return _list(_structs.aclmdlIODims, "dims", function, model_desc, index)
 
 
 def get_input_dims(model_desc: int, index: int) -> _Result:
@@ -54,34 +51,42 @@ def get_cur_output_dims(model_desc: int, index: int) -> _Result:
 
 def get_input_dims_range(model_desc: int, index: int) -> _Result:
     """Calls `aclmdlGetInputDimsRange`."""
-    return _pairs("aclmdlGetInputDimsRange", "range", model_desc, index)
+    return _list(_structs.aclmdlIODimsRange, "range", "aclmdlGetInputDimsRange", model_desc, index)
 
 
 def get_dynamic_hw(model_desc: int, index: int) -> _Result:
     """Calls `aclmdlGetDynamicHW`."""
-    return _pairs("aclmdlGetDynamicHW", "hw", model_desc, index)
+    return _list(_structs.aclmdlHW, "hw", "aclmdlGetDynamicHW", model_desc, index)
 
 
 def get_dynamic_batch(model_desc: int) -> _Result:
     """Calls `aclmdlGetDynamicBatch`."""
-    (count, *sizes), status = _read(f"Q{_MOST}Q", "aclmdlGetDynamicBatch", model_desc)
-    return {"batchCount": count, "batch": sizes[:count]}, status
+    return _list(_structs.aclmdlBatch, "batch", "aclmdlGetDynamicBatch", model_desc)
 
 
 def get_input_dynamic_dims(
     model_desc: int, index: int, gear_count: int
 ) -> tuple[list[dict[str, Any]], int]:
     """Calls `aclmdlGetInputDynamicDims`."""
-    count = min(max(gear_count, 0), _MOST)
-    gears = create_string_buffer(_DIMS.size * count)
-    status = _call("aclmdlGetInputDynamicDims", model_desc, index, gears, count)
-    return [*map(_as_dims, _DIMS.iter_unpack(gears.raw))], status
+    layout, count = _structs.aclmdlIODims, min(max(gear_count, 0), _MOST_GEARS)
+    room = create_string_buffer(layout.size * count)
+    status = _call("aclmdlGetInputDynamicDims", model_desc, index, room, count)
+    data = room.raw
+    gears = (layout.unpack(data[start:]) for start in range(0, len(data), layout.size))
+    return [_trimmed(each, "dims", "dimCount") for each in gears], status
+
+
+def get_first_aipp_info(model_id: int, index: int) -> tuple[dict[str, Any] | None, int]:
+    """Calls `aclmdlGetFirstAippInfo`. Programs use its status to learn that there is no AIPP."""
+    room = create_string_buffer(_structs.aclAippInfo.size)
+    status = _call("aclmdlGetFirstAippInfo", model_id, index, room)
+    return None if status else _structs.aclAippInfo.unpack(room.raw), status
 
 
 def set_input_dynamic_dims(model_id: int, dataset: int, index: int, dims: Mapping[str, Any]) -> int:
     """Calls `aclmdlSetInputDynamicDims`."""
-    sizes = [*dims["dims"], *[0] * _MOST][:_MOST]
-    packed = _DIMS.pack(b"", dims.get("dimCount", len(dims["dims"])), *sizes)
+    count = dims.get("dimCount", len(dims["dims"]))
+    packed = _structs.aclmdlIODims.pack({"dimCount": count, "dims": dims["dims"]})
     return _call("aclmdlSetInputDynamicDims", model_id, dataset, index, packed)
 
 

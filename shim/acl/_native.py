@@ -15,13 +15,13 @@ TEXT_BYTES = 128
 
 
 def bind(name: str, result: Any, *parameters: Any) -> Any:
-    """The GIL is released during each call, so one thread's wait holds up no other."""
+    """A function of the shim. It releases the GIL, so one thread's wait holds up no other."""
     return ctypes.CFUNCTYPE(result, *parameters)((name, _LIBRARY))
 
 
 def unchecked(name: str) -> Any:
-    """A function that returns a status, and takes its arguments as ctypes passes them."""
-    return getattr(_LIBRARY, name)
+    """An ACL function that returns a status, and takes its arguments as ctypes passes them."""
+    return getattr(_LIBRARY, f"npumux_python_{name}")
 
 
 def encoded(text: str | None) -> bytes | None:
@@ -35,7 +35,7 @@ def decoded(text: bytes | None) -> str | None:
 
 
 def padded(*lists: Sequence[Any]) -> tuple[int, list[list[Any]]]:
-    """A list shorter than its partner is filled with nulls, which the shim refuses."""
+    """Make the lists equally long by adding nulls, which the shim then refuses."""
     count = max(map(len, lists))
     return count, [[*each, *[0] * (count - len(each))] for each in lists]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes as _ctypes
 import math as _math
 import threading as _threading
+import warnings as _warnings
 from collections.abc import Callable as _Callable
 from collections.abc import Sequence as _Sequence
 from typing import Any as _Any
@@ -33,7 +34,7 @@ def ptr_to_bytes(ptr: int, size: int) -> bytes:
 
 def numpy_to_ptr(array: _Any) -> int:
     if not array.flags.c_contiguous:
-        raise ValueError("the array is not contiguous (use numpy_contiguous_to_ptr)")
+        _warnings.warn("the array is not contiguous (use numpy_contiguous_to_ptr)", stacklevel=2)
     return int(array.ctypes.data)
 
 

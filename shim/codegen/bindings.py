@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from npumux_protocol.c_api import layout as layout_module
 from npumux_protocol.c_api.declarations import Function
 from npumux_protocol.c_api.functions import FUNCTIONS
+from npumux_protocol.c_api.layouts import layout
 from npumux_protocol.limits import DEVICE_ADDRESS_BASE
 from npumux_protocol.names import snake_case
 
@@ -57,6 +59,9 @@ def files() -> Iterator[tuple[str, str]]:
         yield f"{_TARGET}/{path.name}", path.read_text()
     yield f"{_TARGET}/_limits.py", f'"""{BANNER}"""\n\n{DEVICE_ADDRESS_BASE = }\n'
 
+    yield f"{_TARGET}/_layout.py", Path(layout_module.__file__).read_text()
+    yield f"{_TARGET}/_structs.py", _structs()
+
     by_hand = {
         name: module
         for module in ("_by_hand", "_callbacks", "_models")
@@ -77,19 +82,30 @@ def files() -> Iterator[tuple[str, str]]:
         yield f"{_TARGET}/{module}.py", _PREAMBLE + "".join(texts)
 
 
+def _structs() -> str:
+    """The layout of each struct that the hand-written modules name, as `_structs.aclSomething`."""
+    source = "".join(path.read_text() for path in _SOURCE.glob("*.py"))
+    names = sorted({*re.findall(r"\b_structs\.(acl\w+)", source)})
+    layouts = "".join(f"{name} = {layout(name)!r}\n" for name in names)
+    return f'"""{BANNER}"""\n\nfrom ._layout import Field, Layout\n\n{layouts}'
+
+
 def _binding(name: str, function: Function) -> str:
-    """Outputs come first and the status last, as in pyACL."""
+    """A Python function that behaves as pyACL's does.
+
+    It returns its outputs and then the status. If it has no parameters, it ignores any arguments.
+    """
     signature, setup, arguments, ctypes, results = [], [], [], [], []
     for parameter in function.parameters:
         own = _snake_case(parameter.name)
         kind = _type(
-            parameter.c_type.removesuffix("*") if parameter.mark == "out" else parameter.c_type
+            parameter.c_type.removesuffix("*") if parameter.is_result else parameter.c_type
         )
-        if parameter.mark == "out" and parameter.c_type == "char*":
+        if parameter.is_result and parameter.c_type == "char*":
             setup.append(f"{own} = _c.create_string_buffer(_native.TEXT_BYTES)")
             arguments.append(own)
             results.append((f"{own}.value.decode()", "str"))
-        elif parameter.mark == "out":
+        elif parameter.is_result:
             setup.append(f"{own} = _c.{kind.ctype}()")
             arguments.append(f"_c.byref({own})")
             results.append((f"{own}.value", kind.annotation))
@@ -105,7 +121,7 @@ def _binding(name: str, function: Function) -> str:
         else:
             signature.append(f"{own}: {kind.annotation}{' | None' if parameter.mark else ''}")
             arguments.append(f"_native.encoded({own})" if kind is _TEXT else own)
-        is_address = parameter.mark in ("out", "nullable") or parameter.is_array
+        is_address = parameter.is_result or parameter.mark == "nullable" or parameter.is_array
         ctypes.append("_c.c_void_p" if is_address else f"_c.{kind.ctype}")
 
     call = f"_{function.name}({', '.join(arguments)})"
@@ -121,17 +137,17 @@ def _binding(name: str, function: Function) -> str:
     if results:
         setup.append(f"return {', '.join(value for value, _ in results)}")
     restype = "None" if function.returns == "void" else f"_c.{returns.ctype}"
-    prototype = ", ".join([f'"{function.name}"', restype, *ctypes])
+    prototype = ", ".join([f'"npumux_python_{function.name}"', restype, *ctypes])
     return (
         f"\n\n_{function.name} = _native.bind({prototype})\n\n\n"
-        f"def {name}({', '.join(signature)}) -> "
+        f"def {name}({', '.join(signature) or '*_: object'}) -> "
         f"{f'tuple[{annotations}]' if len(results) > 1 else annotations}:\n"
         f'    """Calls `{function.name}`."""\n' + "".join(f"    {line}\n" for line in setup)
     )
 
 
 def _counting(count: str, lists: list[str]) -> list[str]:
-    """A launch from Python spends half its time in such lines, so the usual case calls nothing."""
+    """Lines that find the length of some lists. They are inline, as a launch's time depends on it."""
     lines = [f"{count} = len({lists[0]})"]
     if len(lists) > 1:
         names, differs = (

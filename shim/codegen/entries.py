@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from npumux_protocol.c_api.declarations import Alias, Callback, Function, Home, Parameter, Record
-from npumux_protocol.c_api.functions import CALLS, FUNCTIONS
+from npumux_protocol.c_api.functions import ABANDONED_CALLS, CALLS, FUNCTIONS, WITHDRAWN_CALLS
 from npumux_protocol.c_api.headers import (
     EMPTY_LIBRARIES,
     HEADERS,
@@ -27,6 +27,11 @@ _ON_FAILURE = {
     "aclFormat": "ACL_FORMAT_UNDEFINED",
     "int64_t": "-1",
 }
+_SHIM_HEADERS = (
+    *("base/boundary", "memory/copies", "models/execution", "python/signals"),
+    *("tenant/callbacks", "tenant/process"),
+)
+"""They declare all that the rows' bodies use."""
 _INCLUDES = "".join(f'#include "{header.path}"\n' for header in HEADERS)
 OPENING = (
     f"// {BANNER}\n#include <cstdarg>\n{_INCLUDES}"
@@ -51,27 +56,60 @@ def files() -> Iterator[tuple[str, str]]:
 def _api() -> str:
     numbers = "".join(f"  {name},\n" for name in CALLS)
     declarations = "".join(
-        f"{'void' if each.returns in _STATUSES else each.returns} {each.name}({_inner(each)});\n"
+        f"{_api_result(each)} {each.name}({_inner(each)});\n"
         for each in FUNCTIONS
-        if each.home is not Home.DAEMON and each.name.startswith("acl")
+        if each.home is not Home.DAEMON and each.name[0].islower()
+    )
+    waits = "".join(
+        f"    case Function::{name}: return WaitKind::{kind};\n"
+        for kind, names in (("withdrawn", WITHDRAWN_CALLS), ("abandoned", ABANDONED_CALLS))
+        for name in names
     )
     return (
         f"// {BANNER}\n#pragma once\n#include <cstdarg>\n{_INCLUDES}\nnamespace npumux {{\n\n"
         f"enum class Function {{\n{numbers}}};\n\n"
-        "// Written by hand. They throw Error, and their entry points have checked for nulls.\n"
+        "// What becomes of a wait if its thread is cancelled or interrupted.\n"
+        "enum class WaitKind { uninterrupted, abandoned, withdrawn };\n\n"
+        f"constexpr WaitKind wait_kind(Function function) {{\n  switch (function) {{\n{waits}"
+        "    default: return WaitKind::uninterrupted;\n  }\n}\n\n"
+        "// They throw Error, and their entry points have checked for nulls.\n"
         f"namespace api {{\n{declarations}}}\n\n}}\n"
     )
 
 
+def _api_result(function: Function) -> str:
+    return "void" if function.returns in _STATUSES else function.returns
+
+
 def _entries() -> str:
+    includes = "".join(f'#include "{name}.hpp"\n' for name in _SHIM_HEADERS)
+    definitions = "".join(_definition(each) for each in FUNCTIONS if each.body)
     entries = [entry(function, _body(function)) for function in FUNCTIONS]
+    entries += [_python_entry(function) for function in FUNCTIONS if function.python]
     everything = [
         each for header in HEADERS if "opapi" not in header.libraries for each in header.functions
     ]
     return (
-        f'{OPENING}#include "api.hpp"\n#include "base/boundary.hpp"\n'
-        '#include "tenant/process.hpp"\n#include "base/registry.hpp"\n\nusing namespace npumux;\n\n'
+        f"{OPENING}{includes}\nusing namespace npumux;\n\n{definitions}\n"
         f'extern "C" {{\n\n{"".join(entries)}}}\n{exports(everything)}'
+    )
+
+
+def _definition(function: Function) -> str:
+    result = _api_result(function)
+    return (
+        f"{result} api::{function.name}({_inner(function)}) {{\n"
+        f"  return static_cast<{result}>({function.body});\n}}\n"
+    )
+
+
+def _python_entry(function: Function) -> str:
+    """The entry point that `acl` uses. Its waits run Python's signal handlers."""
+    if function.is_variadic:
+        return ""
+    return (
+        f"{function.returns} npumux_python_{function.name}({function.c_parameters}) {{\n"
+        f"  begin_python_call();\n  return npumux_{function.name}({_names(function)});\n}}\n\n"
     )
 
 
@@ -100,18 +138,18 @@ def _on_failure(function: Function) -> str:
 
 def _is_required(parameter: Parameter) -> bool:
     is_pointer = parameter.c_type.endswith("*") or parameter.c_type in POINTER_TYPES
-    return is_pointer and not parameter.is_array and parameter.mark != "nullable"
+    return is_pointer and not parameter.is_array and parameter.mark not in ("nullable", "optional")
 
 
 def _body(function: Function) -> str:
     if function.home is not Home.DAEMON:
         # The vendor keeps older spellings, with a capital, of a few functions.
-        return f"return api::a{function.name[1:]}({_names(function)});"
+        return f"return api::{function.name[0].lower()}{function.name[1:]}({_names(function)});"
     counts = [each for each in function.parameters if each.mark == "count"]
     lengths = {array: count.name for count in counts for array in function.counted_by(count)}
-    inputs = [each for each in function.parameters if each.mark not in ("out", "count")]
+    inputs = [each for each in function.parameters if not each.is_result and each.mark != "count"]
     arguments = [f"Function::{function.name}", *(_sent(each, lengths.get(each)) for each in inputs)]
-    outputs = [each.name for each in function.parameters if each.mark == "out"]
+    outputs = [each.name for each in function.parameters if each.is_result]
     return f"tenant()->call({', '.join(arguments)}).store({', '.join(outputs)});"
 
 
@@ -121,8 +159,8 @@ def _sent(parameter: Parameter, length: str | None) -> str:
         return f'Values::each(copy_array({name}, {length}, "{name}"))'
     if c_type.endswith("char*"):
         return f"Bytes{{{name}}}"
-    if c_type.removesuffix("*") in _RECORDS:
-        return f"Bytes::of({'*' if c_type.endswith('*') else ''}{name})"
+    if c_type.endswith("*") and c_type.removesuffix("*") in _RECORDS:
+        return f"*{name}"
     return name
 
 

@@ -1,17 +1,24 @@
 """The protocol's messages and constants, for C++."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import UnionType
 from typing import Any, get_args, get_origin
 
 from npumux_protocol import chip, limits, locations, messages, models, settings
 from npumux_protocol.dtypes import ELEMENTS
+from npumux_protocol.enums import DataType
 from npumux_protocol.fingerprint import fingerprint
 
 from . import BANNER
 
 _VERSION_PARTS = ("CANN_MAJOR", "CANN_MINOR", "CANN_RELEASE")
+_SIZES: dict[DataType, int] = {dtype: each.size for dtype, each in ELEMENTS.items()}
+_OTHER_SIZES = {
+    **dict.fromkeys((DataType.UINT1, DataType.INT4, DataType.HIFLOAT8, DataType.FLOAT8_E8M0), 1),
+    DataType.COMPLEX32: 4,
+}
+"""What `aclDataTypeSize` says of the types in which npumux does not compute."""
 _TYPES = {
     int: "int64_t",
     bool: "bool",
@@ -25,21 +32,31 @@ _TYPES = {
 def files() -> Iterator[tuple[str, str]]:
     structs = "".join(map(_struct, (*messages.PARTS, *messages.MESSAGES)))
     notices = ", ".join(kind.__name__ for kind in get_args(messages.Notice))
-    variables = ", ".join(map(json.dumps, settings.VARIABLES))
-    sizes = "".join(
-        f"    case {dtype.value}: return {each.size};\n" for dtype, each in ELEMENTS.items()
-    )
+    packages = {name.replace(a, b) for name in chip.PACKAGES for a, b in ("-_", "_-")}
     yield (
         "core/protocol.hpp",
         (
             f"// {BANNER}\n#pragma once\n"
             "#include <optional>\n#include <variant>\n#include <vector>\n\n"
             f'#include "transport/wire.hpp"\n\nnamespace npumux {{\n\n{_constants()}'
-            f"constexpr const char* SETTING_VARIABLES[] = {{{variables}}};\n\n"
-            f"constexpr size_t element_size(int64_t dtype) {{\n  switch (dtype) {{\n{sizes}"
-            "    default: return 0;\n  }\n}\n\n"
+            f"{_texts('SETTING_VARIABLES', settings.VARIABLES)}"
+            f"{_texts('PACKAGES', sorted(packages))}"
+            f"{_size_function('element_size', _SIZES)}"
+            f"{_size_function('reported_size', _SIZES | _OTHER_SIZES)}"
             f"{structs}using Notice = std::variant<{notices}>;\n\n}}\n"
         ),
+    )
+
+
+def _texts(name: str, texts: Iterable[str]) -> str:
+    return f"constexpr const char* {name}[] = {{{', '.join(map(json.dumps, texts))}}};\n\n"
+
+
+def _size_function(name: str, sizes: dict[DataType, int]) -> str:
+    cases = "".join(f"    case {dtype.value}: return {size};\n" for dtype, size in sizes.items())
+    return (
+        f"constexpr size_t {name}(int64_t dtype) {{\n  switch (dtype) {{\n{cases}"
+        "    default: return 0;\n  }\n}\n\n"
     )
 
 

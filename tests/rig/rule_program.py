@@ -61,7 +61,7 @@ class _Rule:
         function, given = step.function, iter(step.arguments)
         setup, arguments, results, lengths = "", {}, [], {}
         for each in function.parameters:
-            if each.mark == "out" or (each.mark == "nullable" and each.name in _OPTIONAL_RESULTS):
+            if each.is_result or (each.mark == "nullable" and each.name in _OPTIONAL_RESULTS):
                 kind, name = each.c_type.removesuffix("*"), f"out{len(results)}"
                 setup += f"{kind} {name}[128]{{}}; "
                 results.append(

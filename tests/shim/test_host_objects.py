@@ -78,7 +78,7 @@ def test_pointers_are_to_the_objects_own_storage():
     assert (data, array[1, 2]) == (b"\x09\x01\x02\x03", -1)
     pointer, kept = acl.util.numpy_contiguous_to_ptr(array.T)
     assert acl.util.ptr_to_bytes(pointer, 24) == kept.tobytes() == array.T.tobytes()
-    with pytest.raises(ValueError, match="not contiguous"):
+    with pytest.warns(match="not contiguous"):
         acl.util.numpy_to_ptr(array.T)
     with pytest.raises(ValueError, match="not host memory"):
         acl.util.ptr_to_bytes(0, 1)

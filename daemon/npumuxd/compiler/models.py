@@ -7,13 +7,18 @@ from npumux_protocol.dtypes import MOVABLE
 from npumux_protocol.enums import DataType, Format
 from npumux_protocol.limits import MODEL_DESCRIPTION_BYTES, OPERANDS, TENSOR_RANK
 from npumux_protocol.messages import AttributeSpec, TensorSpec
-from npumux_protocol.models import VARIES, Feed, Gear, ModelCall, ModelStep, Port
+from npumux_protocol.models import GEAR_INPUT, VARIES, Feed, Gear, GearChoice, GearKind, ModelCall, ModelDescription, ModelStep, Port
 
 from .kernel import EXECUTE_MODEL, LOAD_MODEL, SWEEP_MODELS, Blueprint, Piece, Recipe
 from .shapes import Dims, show
 from .tensors import Tensor, check_tensor, dense, describe, dtype_name
 
 _TOKEN = dense(DataType.INT64, (2,))
+_GEAR_FLAGS: dict[int, str] = {
+    GearKind.BATCH: "--dynamic_batch_size",
+    GearKind.IMAGE: "--dynamic_image_size",
+    GearKind.DIMS: "--dynamic_dims",
+}
 
 
 def compile_model_call(call: ModelCall) -> Blueprint:
@@ -23,6 +28,9 @@ def compile_model_call(call: ModelCall) -> Blueprint:
         if call.step == ModelStep.LOAD:
             outputs = [_TOKEN, _bytes(MODEL_DESCRIPTION_BYTES)]
             return _blueprint("model load", LOAD_MODEL, [_bytes(call.file_bytes)], outputs)
+        if call.step == ModelStep.CHOOSE_GEAR:
+            facts = (_chosen_gear(call.description, call.choice),)
+            return _blueprint("model gear", SWEEP_MODELS, [], [])._replace(facts=facts)
         return _blueprint("model unload", SWEEP_MODELS, [], [])
     except ValueError as error:
         raise AclError(Code.GE_PARAM_INVALID, str(error)) from None
@@ -71,8 +79,40 @@ def _execution(call: ModelCall) -> Blueprint:
     return blueprint._replace(facts=describe(_tensors(outputs, 0)) if is_shaped else ())
 
 
+def _chosen_gear(model: ModelDescription, choice: GearChoice) -> int:
+    """Check a gear setter's arguments, and return the index of the gear that they name."""
+    kind, index, sizes = choice
+    if not sizes:
+        raise AclError(Code.INVALID_PARAM, "dimCount is not from 1 to 128")
+    if kind != GearKind.DIMS and 0 in sizes:
+        raise AclError(Code.INVALID_PARAM, "the batch size, the height or the width is 0")
+    if kind != model.gear_kind:
+        message = f"the model was converted without {_GEAR_FLAGS.get(kind)}"
+        raise AclError(Code.GE_DYNAMIC_BATCH_SIZE_INVALID, message)
+    if not 0 <= index < len(model.inputs) or model.inputs[index].name != GEAR_INPUT:
+        raise AclError(Code.INVALID_PARAM, f"input {index} is not {GEAR_INPUT}")
+    return _index_of((sizes,), [(gear.choice,) for gear in model.gears])
+
+
+def _index_of(wanted: tuple[Dims, ...], gears: list[tuple[Dims, ...]]) -> int:
+    if wanted in gears:
+        return gears.index(wanted)
+    given, *others = (
+        "".join(f"[{','.join(map(str, dims))}]" for dims in each) for each in (wanted, *gears)
+    )
+    raise AclError(
+        Code.GE_DYNAMIC_BATCH_SIZE_INVALID,
+        f"{given:.200} is not a gear of the model "
+        f"(add it with atc, or pad to one of {', '.join(others):.700})",
+    )
+
+
 def _gear(call: ModelCall) -> Gear:
-    for gear in call.description.gears:
+    gears = call.description.gears
+    if call.finds_gear:
+        shapes = tuple(feed.dims for feed in call.feeds[:-1])
+        return gears[_index_of(shapes, [gear.inputs for gear in gears])]
+    for gear in gears:
         if gear.values == call.gear:
             return gear
     raise AclError(

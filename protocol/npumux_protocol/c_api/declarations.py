@@ -48,6 +48,12 @@ class Macro(NamedTuple):
     body: str
 
 
+class CppOnly(NamedTuple):
+    """Text that only a C++ compiler sees, such as overloads."""
+
+    text: str
+
+
 Declaration = Alias | Opaque | Enumeration | Constants | Record | Callback | Macro
 
 
@@ -56,7 +62,7 @@ def prefixed(prefix: str, members: type[enum.IntEnum] | type[enum.IntFlag]) -> d
 
 
 def listed(prefix: str, names: str) -> dict[str, int]:
-    """As in C, each value is one more than the last unless it is given: `A B=4 C`."""
+    """Number the names in a text such as `A B=4 C`, as C numbers an enumeration."""
     members, value = {}, -1
     for item in names.split():
         name, _, given = item.partition("=")
@@ -68,6 +74,7 @@ class Parameter(NamedTuple):
     """One parameter of a prototype, which may start with a mark:
 
     `out`       a result: Python returns it, and the daemon computes it for a forwarded function
+    `optional`  a result for which a C caller may give null, if it does not want it
     `count`     the length of the arrays after it, or else before it: Python takes lists
     `nullable`  may be null. Other pointers and handles are checked before the function runs
     """
@@ -77,12 +84,16 @@ class Parameter(NamedTuple):
     name: str
     is_array: bool
 
+    @property
+    def is_result(self) -> bool:
+        return self.mark in ("out", "optional")
+
 
 class Home(enum.Enum):
     """Where a function's rules are written."""
 
     SHIM = enum.auto()
-    """By hand in C++."""
+    """In C++, by hand or as the row's `body`."""
     DAEMON = enum.auto()
     """In Python. The entry point only forwards the arguments."""
     BOTH = enum.auto()
@@ -92,8 +103,8 @@ class Home(enum.Enum):
 
 
 _PROTOTYPE = re.compile(r"(?P<returns>.+?) (?P<name>\w+)\((?P<parameters>.*)\)")
-_MARK = re.compile(r"\b(?:out|count|nullable) ")
-_PARAMETER = re.compile(r"(?:(out|count|nullable) )?(.+) (\w+)(\[\])?")
+_MARK = re.compile(r"\b(?:out|optional|count|nullable) ")
+_PARAMETER = re.compile(r"(?:(out|optional|count|nullable) )?(.+) (\w+)(\[\])?")
 
 
 @dataclass(frozen=True)
@@ -103,7 +114,9 @@ class Function:
     python: str | None = None
     """Its name under `acl.`"""
     on_failure: str | None = None
-    """What it returns then, if that is neither a status nor the usual for its type."""
+    """What it returns when it fails, if that is neither a status nor the usual for its type."""
+    body: str | None = None
+    """One C++ expression, for a function that only reads or sets a field, or calls another."""
 
     @cached_property
     def _parts(self) -> re.Match[str]:
@@ -145,16 +158,18 @@ def _parse(pattern: re.Pattern[str], text: str) -> re.Match[str]:
     return match
 
 
-def shim(prototype: str, python: str | None = None, on_failure: str | None = None) -> Function:
-    return Function(prototype, Home.SHIM, python, on_failure)
+def shim(
+    prototype: str, python: str | None = None, on_failure: str | None = None, body: str | None = None
+) -> Function:
+    return Function(prototype, Home.SHIM, python, on_failure, body)
 
 
 def daemon(prototype: str, python: str | None = None) -> Function:
     return Function(prototype, Home.DAEMON, python)
 
 
-def both(prototype: str, python: str | None = None) -> Function:
-    return Function(prototype, Home.BOTH, python)
+def both(prototype: str, python: str | None = None, body: str | None = None) -> Function:
+    return Function(prototype, Home.BOTH, python, body=body)
 
 
 def refused(prototypes: str) -> tuple[Function, ...]:

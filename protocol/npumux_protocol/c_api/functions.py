@@ -1,15 +1,15 @@
 """The ACL functions, by header. `declarations.Parameter` explains the marks in a prototype."""
 
-from .declarations import Home, both, daemon, shim
+from .declarations import Function, Home, both, daemon, shim
 
 BASE_RT = (
-    shim("aclDataBuffer* aclCreateDataBuffer(nullable void* data, size_t size)", "create_data_buffer"),
-    shim("aclError aclDestroyDataBuffer(const aclDataBuffer* dataBuffer)", "destroy_data_buffer"),
-    shim("aclError aclUpdateDataBuffer(aclDataBuffer* dataBuffer, nullable void* data, size_t size)", "update_data_buffer"),
-    shim("void* aclGetDataBufferAddr(const aclDataBuffer* dataBuffer)", "get_data_buffer_addr"),
-    shim("uint32_t aclGetDataBufferSize(const aclDataBuffer* dataBuffer)", "get_data_buffer_size"),
-    shim("size_t aclGetDataBufferSizeV2(const aclDataBuffer* dataBuffer)", "get_data_buffer_size_v2"),
-    shim("size_t aclDataTypeSize(aclDataType dataType)", "data_type_size"),
+    shim("aclDataBuffer* aclCreateDataBuffer(nullable void* data, size_t size)", "create_data_buffer", body="DataBuffers::add({data, size})"),
+    shim("aclError aclDestroyDataBuffer(const aclDataBuffer* dataBuffer)", "destroy_data_buffer", body="DataBuffers::remove(dataBuffer)"),
+    shim("aclError aclUpdateDataBuffer(aclDataBuffer* dataBuffer, nullable void* data, size_t size)", "update_data_buffer", body="*DataBuffers::get(dataBuffer) = {data, size}"),
+    shim("void* aclGetDataBufferAddr(const aclDataBuffer* dataBuffer)", "get_data_buffer_addr", body="DataBuffers::get(dataBuffer)->data"),
+    shim("uint32_t aclGetDataBufferSize(const aclDataBuffer* dataBuffer)", "get_data_buffer_size", body="DataBuffers::get(dataBuffer)->size"),
+    shim("size_t aclGetDataBufferSizeV2(const aclDataBuffer* dataBuffer)", "get_data_buffer_size_v2", body="DataBuffers::get(dataBuffer)->size"),
+    shim("size_t aclDataTypeSize(aclDataType dataType)", "data_type_size", body="reported_size(dataType)"),
     shim("float aclFloat16ToFloat(aclFloat16 value)", "float16_to_float"),
     shim("aclFloat16 aclFloatToFloat16(float value)", "float_to_float16"),
     shim("const char* aclrtGetSocName()", "get_soc_name"),
@@ -24,6 +24,7 @@ _BATCH = (
     "void* dsts[], size_t destMaxs[], void* srcs[], size_t sizes[], count size_t numBatches, "
     "aclrtMemcpyBatchAttr attrs[], size_t attrsIndexes[], count size_t numAttrs"
 )
+_COPIES = "{dsts, destMaxs, srcs, sizes, numBatches, attrs, attrsIndexes, numAttrs}"
 
 RT = (
     both("aclError aclInit(nullable const char* configPath)", "init"),
@@ -68,18 +69,18 @@ RT = (
     daemon("aclError aclrtSetDevice(int32_t deviceId)", "rt.set_device"),
     daemon("aclError aclrtResetDevice(int32_t deviceId)", "rt.reset_device"),
     daemon("aclError aclrtResetDeviceForce(int32_t deviceId)", "rt.reset_device_force"),
-    shim("aclError aclrtGetDevice(out int32_t* deviceId)", "rt.get_device"),
-    shim("aclError aclrtSynchronizeDevice()", "rt.synchronize_device"),
+    shim("aclError aclrtGetDevice(out int32_t* deviceId)", "rt.get_device", body="*deviceId = int32_t(tenant()->context().visible_device)"),
+    shim("aclError aclrtSynchronizeDevice()", "rt.synchronize_device", body="api::aclrtSynchronizeDeviceWithTimeout(-1)"),
     shim("aclError aclrtSynchronizeDeviceWithTimeout(int32_t timeout)", "rt.synchronize_device_with_timeout"),
     daemon("aclError aclmdlInitDump()", "mdl.init_dump"),
     daemon("aclError aclmdlFinalizeDump()", "mdl.finalize_dump"),
-    daemon("aclError aclrtGetPrimaryCtxState(int32_t deviceId, out uint32_t* flags, out int32_t* active)"),
+    daemon("aclError aclrtGetPrimaryCtxState(int32_t deviceId, optional uint32_t* flags, out int32_t* active)"),
     daemon("aclError aclrtDeviceGetUuid(int32_t deviceId, out aclrtUuid* uuid)"),
     daemon("aclError aclrtCreateContext(out aclrtContext* context, int32_t deviceId)", "rt.create_context"),
     daemon("aclError aclrtDestroyContext(aclrtContext context)", "rt.destroy_context"),
     shim("aclError aclrtSetCurrentContext(aclrtContext context)", "rt.set_context"),
-    shim("aclError aclrtGetCurrentContext(out aclrtContext* context)", "rt.get_context"),
-    shim("aclError aclrtCtxGetCurrentDefaultStream(out aclrtStream* stream)", "rt.ctx_get_current_default_stream"),
+    shim("aclError aclrtGetCurrentContext(out aclrtContext* context)", "rt.get_context", body="*context = as_pointer(tenant()->context().context)"),
+    shim("aclError aclrtCtxGetCurrentDefaultStream(out aclrtStream* stream)", "rt.ctx_get_current_default_stream", body="*stream = as_pointer(tenant()->context().default_stream)"),
     daemon("aclError aclrtDeviceCanAccessPeer(out int32_t* canAccessPeer, int32_t deviceId, int32_t peerDeviceId)", "rt.device_can_access_peer"),
     daemon("aclError aclrtDeviceEnablePeerAccess(int32_t peerDeviceId, uint32_t flags)", "rt.device_enable_peer_access"),
     daemon("aclError aclrtDeviceDisablePeerAccess(int32_t peerDeviceId)", "rt.device_disable_peer_access"),
@@ -91,16 +92,16 @@ RT = (
     both("aclError aclrtDestroyStreamForce(aclrtStream stream)", "rt.destroy_stream_force"),
     daemon("aclError aclrtStreamAbort(nullable aclrtStream stream)", "rt.stream_abort"),
     daemon("aclError aclrtSetStreamFailureMode(nullable aclrtStream stream, uint64_t mode)", "rt.set_stream_failure_mode"),
-    daemon("aclError aclrtSetStreamAttribute(aclrtStream stream, aclrtStreamAttr stmAttrType, aclrtStreamAttrValue* value)", "rt.set_stream_attribute"),
-    daemon("aclError aclrtGetStreamAttribute(aclrtStream stream, aclrtStreamAttr stmAttrType, out aclrtStreamAttrValue* value)", "rt.get_stream_attribute"),
+    daemon("aclError aclrtSetStreamAttribute(nullable aclrtStream stream, aclrtStreamAttr stmAttrType, aclrtStreamAttrValue* value)", "rt.set_stream_attribute"),
+    daemon("aclError aclrtGetStreamAttribute(nullable aclrtStream stream, aclrtStreamAttr stmAttrType, out aclrtStreamAttrValue* value)", "rt.get_stream_attribute"),
     daemon("aclError aclrtStreamGetId(nullable aclrtStream stream, out int32_t* streamId)", "rt.stream_get_id"),
     daemon("aclError aclrtStreamGetFlags(nullable aclrtStream stream, out uint32_t* flags)", "rt.stream_get_flags"),
     daemon("aclError aclrtGetStreamAvailableNum(out uint32_t* streamCount)", "rt.get_stream_available_num"),
-    shim("aclError aclrtGetThreadLastTaskId(out uint32_t* taskId)", "rt.get_thread_last_task_id"),
+    shim("aclError aclrtGetThreadLastTaskId(out uint32_t* taskId)", "rt.get_thread_last_task_id", body="*taskId = last_task"),
     daemon("aclError aclrtStreamQuery(nullable aclrtStream stream, out aclrtStreamStatus* status)", "rt.stream_query"),
     daemon("aclError aclrtStreamGetPriority(nullable aclrtStream stream, out uint32_t* priority)", "rt.stream_get_priority"),
-    daemon("aclError aclrtDeviceGetStreamPriorityRange(out int32_t* leastPriority, out int32_t* greatestPriority)", "rt.device_get_stream_priority_range"),
-    shim("aclError aclrtSynchronizeStream(nullable aclrtStream stream)", "rt.synchronize_stream"),
+    daemon("aclError aclrtDeviceGetStreamPriorityRange(optional int32_t* leastPriority, optional int32_t* greatestPriority)", "rt.device_get_stream_priority_range"),
+    shim("aclError aclrtSynchronizeStream(nullable aclrtStream stream)", "rt.synchronize_stream", body="api::aclrtSynchronizeStreamWithTimeout(stream, -1)"),
     shim("aclError aclrtSynchronizeStreamWithTimeout(nullable aclrtStream stream, int32_t timeout)", "rt.synchronize_stream_with_timeout"),
     # Events
     daemon("aclError aclrtCreateEvent(out aclrtEvent* event)", "rt.create_event"),
@@ -116,7 +117,7 @@ RT = (
     daemon("aclError aclrtQueryEvent(aclrtEvent event, out aclrtEventStatus* status)", "rt.query_event"),
     daemon("aclError aclrtQueryEventStatus(aclrtEvent event, out aclrtEventRecordedStatus* status)", "rt.query_event_status"),
     daemon("aclError aclrtQueryEventWaitStatus(aclrtEvent event, out aclrtEventWaitStatus* status)", "rt.query_event_wait_status"),
-    shim("aclError aclrtSynchronizeEvent(aclrtEvent event)", "rt.synchronize_event"),
+    shim("aclError aclrtSynchronizeEvent(aclrtEvent event)", "rt.synchronize_event", body="api::aclrtSynchronizeEventWithTimeout(event, -1)"),
     shim("aclError aclrtSynchronizeEventWithTimeout(aclrtEvent event, int32_t timeout)", "rt.synchronize_event_with_timeout"),
     daemon("aclError aclrtEventElapsedTime(out float* ms, aclrtEvent startEvent, aclrtEvent endEvent)", "rt.event_elapsed_time"),
     daemon("aclError aclrtEventGetTimestamp(aclrtEvent event, out uint64_t* timestamp)", "rt.event_get_timestamp"),
@@ -142,11 +143,11 @@ RT = (
     both("aclError aclrtLaunchHostFunc(nullable aclrtStream stream, aclrtHostFunc fn, nullable void* args)", "rt.launch_host_func"),
     both("aclError aclrtSetExceptionInfoCallback(nullable aclrtExceptionInfoCallback callback)", "rt.set_exception_info_callback"),
     shim("aclError aclrtRegStreamStateCallback(const char* regName, nullable aclrtStreamStateCallback callback, nullable void* args)"),
-    shim("uint32_t aclrtGetTaskIdFromExceptionInfo(const aclrtExceptionInfo* info)", "rt.get_task_id_from_exception_info", "UINT32_MAX"),
-    shim("uint32_t aclrtGetStreamIdFromExceptionInfo(const aclrtExceptionInfo* info)", "rt.get_stream_id_from_exception_info", "UINT32_MAX"),
-    shim("uint32_t aclrtGetThreadIdFromExceptionInfo(const aclrtExceptionInfo* info)", "rt.get_thread_id_from_exception_info", "UINT32_MAX"),
-    shim("uint32_t aclrtGetDeviceIdFromExceptionInfo(const aclrtExceptionInfo* info)", "rt.get_device_id_from_exception_info", "UINT32_MAX"),
-    shim("uint32_t aclrtGetErrorCodeFromExceptionInfo(const aclrtExceptionInfo* info)", "rt.get_error_code_from_exception_info", "UINT32_MAX"),
+    shim("uint32_t aclrtGetTaskIdFromExceptionInfo(const aclrtExceptionInfo* info)", "rt.get_task_id_from_exception_info", "UINT32_MAX", body="Exceptions::get(info)->task"),
+    shim("uint32_t aclrtGetStreamIdFromExceptionInfo(const aclrtExceptionInfo* info)", "rt.get_stream_id_from_exception_info", "UINT32_MAX", body="Exceptions::get(info)->stream"),
+    shim("uint32_t aclrtGetThreadIdFromExceptionInfo(const aclrtExceptionInfo* info)", "rt.get_thread_id_from_exception_info", "UINT32_MAX", body="Exceptions::get(info)->thread"),
+    shim("uint32_t aclrtGetDeviceIdFromExceptionInfo(const aclrtExceptionInfo* info)", "rt.get_device_id_from_exception_info", "UINT32_MAX", body="Exceptions::get(info)->device"),
+    shim("uint32_t aclrtGetErrorCodeFromExceptionInfo(const aclrtExceptionInfo* info)", "rt.get_error_code_from_exception_info", "UINT32_MAX", body="Exceptions::get(info)->code"),
     # Capture and replay
     daemon("aclError aclmdlRICaptureBegin(aclrtStream stream, aclmdlRICaptureMode mode)", "mdl_ri.capture_begin"),
     daemon("aclError aclmdlRICaptureEnd(aclrtStream stream, out aclmdlRI* modelRI)", "mdl_ri.capture_end"),
@@ -169,11 +170,11 @@ RT = (
     # Memory
     both("aclError aclrtMalloc(out void** devPtr, size_t size, aclrtMemMallocPolicy policy)", "rt.malloc"),
     both("aclError aclrtMallocAlign32(out void** devPtr, size_t size, aclrtMemMallocPolicy policy)", "rt.malloc_align32"),
-    shim("aclError aclrtMallocWithCfg(out void** devPtr, size_t size, aclrtMemMallocPolicy policy, nullable aclrtMallocConfig* cfg)"),
+    shim("aclError aclrtMallocWithCfg(out void** devPtr, size_t size, aclrtMemMallocPolicy policy, nullable aclrtMallocConfig* cfg)", "rt.malloc_with_cfg"),
     daemon("aclError aclrtFree(void* devPtr)", "rt.free"),
     both("aclError aclrtMallocHost(out void** hostPtr, size_t size)", "rt.malloc_host"),
     both("aclError aclrtFreeHost(void* hostPtr)", "rt.free_host"),
-    shim("aclError aclrtMallocHostWithCfg(out void** ptr, uint64_t size, nullable aclrtMallocConfig* cfg)"),
+    shim("aclError aclrtMallocHostWithCfg(out void** ptr, uint64_t size, nullable aclrtMallocConfig* cfg)", "rt.malloc_host_with_cfg"),
     shim("aclError aclrtFreeWithDevSync(void* devPtr)", "rt.free_with_dev_sync"),
     shim("aclError aclrtFreeHostWithDevSync(void* hostPtr)", "rt.free_host_with_dev_sync"),
     shim("aclError aclrtHostRegister(void* ptr, uint64_t size, aclrtHostRegisterType type, out void** devPtr)", "rt.host_register"),
@@ -182,40 +183,40 @@ RT = (
     shim("aclError aclrtHostUnregister(void* ptr)", "rt.host_unregister"),
     both("aclError aclrtPointerGetAttributes(const void* ptr, out aclrtPtrAttributes* attributes)", "rt.pointer_get_attributes"),
     daemon("aclError aclrtGetMemInfo(aclrtMemAttr attr, out size_t* free, out size_t* total)", "rt.get_mem_info"),
-    shim("aclError aclrtMemcpy(nullable void* dst, size_t destMax, nullable const void* src, size_t count, aclrtMemcpyKind kind)", "rt.memcpy"),
-    shim("aclError aclrtMemcpyAsync(nullable void* dst, size_t destMax, nullable const void* src, size_t count, aclrtMemcpyKind kind, nullable aclrtStream stream)", "rt.memcpy_async"),
-    shim("aclError aclrtMemset(nullable void* devPtr, size_t maxCount, int32_t value, size_t count)", "rt.memset"),
-    shim("aclError aclrtMemsetAsync(nullable void* devPtr, size_t maxCount, int32_t value, size_t count, nullable aclrtStream stream)", "rt.memset_async"),
-    shim("aclError aclrtMemsetD32(void* ptr, size_t memSize, uint32_t value, size_t N)", "rt.memset_d32"),
-    shim("aclError aclrtMemsetD32Async(void* ptr, size_t memSize, uint32_t value, size_t N, nullable aclrtStream stream)", "rt.memset_d32_async"),
-    shim(f"aclError aclrtMemcpy2d({_ROWS})", "rt.memcpy2d"),
-    shim(f"aclError aclrtMemcpy2dAsync({_ROWS}, nullable aclrtStream stream)", "rt.memcpy2d_async"),
-    shim(f"aclError aclrtMemcpyBatch({_BATCH}, nullable size_t* failIndex)", "rt.memcpy_batch"),
-    shim(f"aclError aclrtMemcpyBatchAsync({_BATCH}, nullable size_t* failIndex, nullable aclrtStream stream)", "rt.memcpy_batch_async"),
-    shim(f"aclError aclrtMemcpyBatchV2({_BATCH})"),
-    shim(f"aclError aclrtMemcpyBatchAsyncV2({_BATCH}, nullable aclrtStream stream)"),
+    shim("aclError aclrtMemcpy(nullable void* dst, size_t destMax, nullable const void* src, size_t count, aclrtMemcpyKind kind)", "rt.memcpy", body="copy_bytes(dst, destMax, src, count, kind, AT_ONCE)"),
+    shim("aclError aclrtMemcpyAsync(nullable void* dst, size_t destMax, nullable const void* src, size_t count, aclrtMemcpyKind kind, nullable aclrtStream stream)", "rt.memcpy_async", body="copy_bytes(dst, destMax, src, count, kind, stream)"),
+    shim("aclError aclrtMemset(nullable void* devPtr, size_t maxCount, int32_t value, size_t count)", "rt.memset", body="fill_bytes(devPtr, maxCount, value, count, AT_ONCE)"),
+    shim("aclError aclrtMemsetAsync(nullable void* devPtr, size_t maxCount, int32_t value, size_t count, nullable aclrtStream stream)", "rt.memset_async", body="fill_bytes(devPtr, maxCount, value, count, stream)"),
+    shim("aclError aclrtMemsetD32(nullable void* ptr, size_t memSize, uint32_t value, size_t N)", "rt.memset_d32", body="fill_words(ptr, memSize, value, N, AT_ONCE)"),
+    shim("aclError aclrtMemsetD32Async(nullable void* ptr, size_t memSize, uint32_t value, size_t N, nullable aclrtStream stream)", "rt.memset_d32_async", body="fill_words(ptr, memSize, value, N, stream)"),
+    shim(f"aclError aclrtMemcpy2d({_ROWS})", "rt.memcpy2d", body="copy_2d(dst, src, {width, height, dpitch, spitch}, kind, AT_ONCE)"),
+    shim(f"aclError aclrtMemcpy2dAsync({_ROWS}, nullable aclrtStream stream)", "rt.memcpy2d_async", body="copy_2d(dst, src, {width, height, dpitch, spitch}, kind, stream)"),
+    shim(f"aclError aclrtMemcpyBatch({_BATCH}, nullable size_t* failIndex)", "rt.memcpy_batch", body=f"copy_batch({_COPIES}, failIndex, AT_ONCE)"),
+    shim(f"aclError aclrtMemcpyBatchAsync({_BATCH}, nullable size_t* failIndex, nullable aclrtStream stream)", "rt.memcpy_batch_async", body=f"copy_batch({_COPIES}, failIndex, stream)"),
+    shim(f"aclError aclrtMemcpyBatchV2({_BATCH})", body=f"copy_batch({_COPIES}, nullptr, AT_ONCE)"),
+    shim(f"aclError aclrtMemcpyBatchAsyncV2({_BATCH}, nullable aclrtStream stream)", body=f"copy_batch({_COPIES}, nullptr, stream)"),
 )
 
 BASE_MDL = (
-    shim("aclTensorDesc* aclCreateTensorDesc(aclDataType dataType, count int numDims, const int64_t dims[], aclFormat format)", "create_tensor_desc"),
-    shim("void aclDestroyTensorDesc(nullable const aclTensorDesc* desc)", "destroy_tensor_desc"),
-    shim("aclDataType aclGetTensorDescType(const aclTensorDesc* desc)", "get_tensor_desc_type"),
-    shim("aclFormat aclGetTensorDescFormat(const aclTensorDesc* desc)", "get_tensor_desc_format"),
+    shim("aclTensorDesc* aclCreateTensorDesc(aclDataType dataType, count int numDims, const int64_t dims[], aclFormat format)", "create_tensor_desc", body='TensorDescs::add({dataType, format, copy_array(dims, numDims, "dims")})'),
+    shim("void aclDestroyTensorDesc(nullable const aclTensorDesc* desc)", "destroy_tensor_desc", body="desc && TensorDescs::remove(desc)"),
+    shim("aclDataType aclGetTensorDescType(const aclTensorDesc* desc)", "get_tensor_desc_type", body="TensorDescs::get(desc)->dtype"),
+    shim("aclFormat aclGetTensorDescFormat(const aclTensorDesc* desc)", "get_tensor_desc_format", body="TensorDescs::get(desc)->format"),
     shim("size_t aclGetTensorDescSize(const aclTensorDesc* desc)", "get_tensor_desc_size"),
     shim("size_t aclGetTensorDescElementCount(const aclTensorDesc* desc)", "get_tensor_desc_element_count"),
-    shim("size_t aclGetTensorDescNumDims(const aclTensorDesc* desc)", "get_tensor_desc_num_dims"),
+    shim("size_t aclGetTensorDescNumDims(const aclTensorDesc* desc)", "get_tensor_desc_num_dims", body="TensorDescs::get(desc)->dims.size()"),
     shim("int64_t aclGetTensorDescDim(const aclTensorDesc* desc, size_t index)", "get_tensor_desc_dim"),
-    shim("aclError aclGetTensorDescDimV2(const aclTensorDesc* desc, size_t index, out int64_t* dimSize)", "get_tensor_desc_dim_v2"),
-    shim("void aclSetTensorDescName(aclTensorDesc* desc, const char* name)", "set_tensor_desc_name"),
-    shim("const char* aclGetTensorDescName(aclTensorDesc* desc)", "get_tensor_desc_name"),
-    shim("aclError aclSetTensorFormat(aclTensorDesc* desc, aclFormat format)", "set_tensor_format"),
-    shim("aclError aclSetTensorShape(aclTensorDesc* desc, count int numDims, const int64_t dims[])", "set_tensor_shape"),
-    shim("aclError aclSetTensorStorageFormat(aclTensorDesc* desc, aclFormat format)", "set_tensor_storage_format"),
-    shim("aclError aclSetTensorStorageShape(aclTensorDesc* desc, count int numDims, const int64_t dims[])", "set_tensor_storage_shape"),
+    shim("aclError aclGetTensorDescDimV2(const aclTensorDesc* desc, size_t index, out int64_t* dimSize)", "get_tensor_desc_dim_v2", body="*dimSize = api::aclGetTensorDescDim(desc, index)"),
+    shim("void aclSetTensorDescName(aclTensorDesc* desc, const char* name)", "set_tensor_desc_name", body="TensorDescs::get(desc)->name = name"),
+    shim("const char* aclGetTensorDescName(aclTensorDesc* desc)", "get_tensor_desc_name", body="TensorDescs::get(desc)->name.c_str()"),
+    shim("aclError aclSetTensorFormat(aclTensorDesc* desc, aclFormat format)", "set_tensor_format", body="TensorDescs::get(desc)->storage_format = format"),
+    shim("aclError aclSetTensorShape(aclTensorDesc* desc, count int numDims, const int64_t dims[])", "set_tensor_shape", body='TensorDescs::get(desc)->storage_dims = copy_array(dims, numDims, "dims")'),
+    shim("aclError aclSetTensorStorageFormat(aclTensorDesc* desc, aclFormat format)", "set_tensor_storage_format", body="api::aclSetTensorFormat(desc, format)"),
+    shim("aclError aclSetTensorStorageShape(aclTensorDesc* desc, count int numDims, const int64_t dims[])", "set_tensor_storage_shape", body="api::aclSetTensorShape(desc, numDims, dims)"),
     shim("aclError aclSetTensorConst(aclTensorDesc* desc, void* dataBuffer, size_t length)", "set_tensor_const"),
-    shim("aclError aclSetTensorPlaceMent(aclTensorDesc* desc, aclMemType memType)", "set_tensor_place_ment"),
-    shim("aclError aclSetTensorOriginFormat(aclTensorDesc* desc, aclFormat format)", "set_tensor_origin_format"),
-    shim("aclError aclSetTensorOriginShape(aclTensorDesc* desc, count int numDims, const int64_t dims[])", "set_tensor_origin_shape"),
+    shim("aclError aclSetTensorPlaceMent(aclTensorDesc* desc, aclMemType memType)", "set_tensor_place_ment", body="TensorDescs::get(desc)->is_on_host = memType != ACL_MEMTYPE_DEVICE"),
+    shim("aclError aclSetTensorOriginFormat(aclTensorDesc* desc, aclFormat format)", "set_tensor_origin_format", body="TensorDescs::get(desc)->format = format"),
+    shim("aclError aclSetTensorOriginShape(aclTensorDesc* desc, count int numDims, const int64_t dims[])", "set_tensor_origin_shape", body='TensorDescs::get(desc)->dims = copy_array(dims, numDims, "dims")'),
 )
 
 _ATTRIBUTE = "aclopAttr* attr, const char* attrName"
@@ -238,18 +239,18 @@ _INFERENCE = (
 _COMPILATION = "aclopEngineType engineType, aclopCompileType compileFlag, nullable const char* opPath"
 
 OP = (
-    shim("aclopAttr* aclopCreateAttr()", "op.create_attr"),
-    shim("void aclopDestroyAttr(nullable const aclopAttr* attr)", "op.destroy_attr"),
-    shim(f"aclError aclopSetAttrBool({_ATTRIBUTE}, uint8_t attrValue)", "op.set_attr_bool"),
-    shim(f"aclError aclopSetAttrInt({_ATTRIBUTE}, int64_t attrValue)", "op.set_attr_int"),
-    shim(f"aclError aclopSetAttrFloat({_ATTRIBUTE}, float attrValue)", "op.set_attr_float"),
-    shim(f"aclError aclopSetAttrString({_ATTRIBUTE}, const char* attrValue)", "op.set_attr_string"),
-    shim(f"aclError aclopSetAttrDataType({_ATTRIBUTE}, aclDataType attrValue)", "op.set_attr_data_type"),
-    shim(f"aclError aclopSetAttrListBool({_ATTRIBUTE}, count int numValues, const uint8_t values[])", "op.set_attr_list_bool"),
-    shim(f"aclError aclopSetAttrListInt({_ATTRIBUTE}, count int numValues, const int64_t values[])", "op.set_attr_list_int"),
-    shim(f"aclError aclopSetAttrListFloat({_ATTRIBUTE}, count int numValues, const float values[])", "op.set_attr_list_float"),
-    shim(f"aclError aclopSetAttrListString({_ATTRIBUTE}, count int numValues, const char* values[])", "op.set_attr_list_string"),
-    shim(f"aclError aclopSetAttrListDataType({_ATTRIBUTE}, count int numValues, const aclDataType values[])", "op.set_attr_list_data_type"),
+    shim("aclopAttr* aclopCreateAttr()", "op.create_attr", body="AttributeSets::add({})"),
+    shim("void aclopDestroyAttr(nullable const aclopAttr* attr)", "op.destroy_attr", body="attr && AttributeSets::remove(attr)"),
+    shim(f"aclError aclopSetAttrBool({_ATTRIBUTE}, uint8_t attrValue)", "op.set_attr_bool", body="set_attribute(attr, attrName, attrValue != 0)"),
+    shim(f"aclError aclopSetAttrInt({_ATTRIBUTE}, int64_t attrValue)", "op.set_attr_int", body="set_attribute(attr, attrName, attrValue)"),
+    shim(f"aclError aclopSetAttrFloat({_ATTRIBUTE}, float attrValue)", "op.set_attr_float", body="set_attribute(attr, attrName, attrValue)"),
+    shim(f"aclError aclopSetAttrString({_ATTRIBUTE}, const char* attrValue)", "op.set_attr_string", body="set_attribute(attr, attrName, std::string(attrValue))"),
+    shim(f"aclError aclopSetAttrDataType({_ATTRIBUTE}, aclDataType attrValue)", "op.set_attr_data_type", body="set_attribute(attr, attrName, attrValue)"),
+    shim(f"aclError aclopSetAttrListBool({_ATTRIBUTE}, count int numValues, const uint8_t values[])", "op.set_attr_list_bool", body="set_list_attribute<bool>(attr, attrName, numValues, values)"),
+    shim(f"aclError aclopSetAttrListInt({_ATTRIBUTE}, count int numValues, const int64_t values[])", "op.set_attr_list_int", body="set_list_attribute<int64_t>(attr, attrName, numValues, values)"),
+    shim(f"aclError aclopSetAttrListFloat({_ATTRIBUTE}, count int numValues, const float values[])", "op.set_attr_list_float", body="set_list_attribute<float>(attr, attrName, numValues, values)"),
+    shim(f"aclError aclopSetAttrListString({_ATTRIBUTE}, count int numValues, const char* values[])", "op.set_attr_list_string", body="set_list_attribute<std::string>(attr, attrName, numValues, values)"),
+    shim(f"aclError aclopSetAttrListDataType({_ATTRIBUTE}, count int numValues, const aclDataType values[])", "op.set_attr_list_data_type", body="set_list_attribute<int32_t>(attr, attrName, numValues, values)"),
     shim(f"aclError aclopSetAttrListListInt({_ATTRIBUTE}, count int numLists, const int numValues[], const int64_t* const values[])", "op.set_attr_list_list_int"),
     shim(f"aclError aclopExecuteV2({_OPERANDS}, nullable aclrtStream stream)", "op.execute_v2"),
     shim(f"aclError aclopExecute({_CONST_OPERANDS}, nullable aclrtStream stream)", "op.execute"),
@@ -275,27 +276,31 @@ _PORT = "const aclmdlDesc* modelDesc, size_t index"
 _ROOM = "nullable void* workPtr, size_t workSize, nullable void* weightPtr, size_t weightSize"
 _GEAR = "uint32_t modelId, aclmdlDataset* dataset, size_t index"
 
+
+def _port_functions(role: str) -> tuple[Function, ...]:
+    """What a program can ask about a model's inputs, or about its outputs."""
+    get, python, port = f"aclmdlGet{role.title()}", f"mdl.get_{role}", f"described(modelDesc).{role}(index)"
+    return (
+        shim(f"size_t {get}SizeByIndex(aclmdlDesc* modelDesc, size_t index)", f"{python}_size_by_index", body=f"{port}.size"),
+        shim(f"const char* {get}NameByIndex({_PORT})", f"{python}_name_by_index", body=f"{port}.name.c_str()"),
+        shim(f"aclFormat {get}Format({_PORT})", f"{python}_format", body=f"{port}.format"),
+        shim(f"aclDataType {get}DataType({_PORT})", f"{python}_data_type", body=f"{port}.dtype"),
+        shim(f"aclError {get}Dims({_PORT}, out aclmdlIODims* dims)", f"{python}_dims", body=f'*dims = described(modelDesc).dims_of({port}, "{role}", index)'),
+        shim(f"aclError {get}IndexByName(const aclmdlDesc* modelDesc, const char* name, out size_t* index)", f"{python}_index_by_name", body=f'*index = index_of(described(modelDesc).{role}s, "{role}", name)'),
+    )
+
+
 MDL = (
-    shim("aclmdlDesc* aclmdlCreateDesc()", "mdl.create_desc"),
-    shim("aclError aclmdlDestroyDesc(aclmdlDesc* modelDesc)", "mdl.destroy_desc"),
+    shim("aclmdlDesc* aclmdlCreateDesc()", "mdl.create_desc", body="ModelDescs::add({})"),
+    shim("aclError aclmdlDestroyDesc(aclmdlDesc* modelDesc)", "mdl.destroy_desc", body="ModelDescs::remove(modelDesc)"),
     shim("aclError aclmdlGetDesc(aclmdlDesc* modelDesc, uint32_t modelId)", "mdl.get_desc"),
     shim("aclError aclmdlGetDescFromFile(aclmdlDesc* modelDesc, const char* modelPath)", "mdl.get_desc_from_file"),
     shim("aclError aclmdlGetDescFromMem(aclmdlDesc* modelDesc, const void* model, size_t modelSize)", "mdl.get_desc_from_mem"),
-    shim("size_t aclmdlGetNumInputs(aclmdlDesc* modelDesc)", "mdl.get_num_inputs"),
-    shim("size_t aclmdlGetNumOutputs(aclmdlDesc* modelDesc)", "mdl.get_num_outputs"),
-    shim("size_t aclmdlGetInputSizeByIndex(aclmdlDesc* modelDesc, size_t index)", "mdl.get_input_size_by_index"),
-    shim(f"const char* aclmdlGetInputNameByIndex({_PORT})", "mdl.get_input_name_by_index"),
-    shim(f"aclFormat aclmdlGetInputFormat({_PORT})", "mdl.get_input_format"),
-    shim(f"aclDataType aclmdlGetInputDataType({_PORT})", "mdl.get_input_data_type"),
-    shim(f"aclError aclmdlGetInputDims({_PORT}, out aclmdlIODims* dims)", "mdl.get_input_dims"),
-    shim("aclError aclmdlGetInputIndexByName(const aclmdlDesc* modelDesc, const char* name, out size_t* index)", "mdl.get_input_index_by_name"),
-    shim("size_t aclmdlGetOutputSizeByIndex(aclmdlDesc* modelDesc, size_t index)", "mdl.get_output_size_by_index"),
-    shim(f"const char* aclmdlGetOutputNameByIndex({_PORT})", "mdl.get_output_name_by_index"),
-    shim(f"aclFormat aclmdlGetOutputFormat({_PORT})", "mdl.get_output_format"),
-    shim(f"aclDataType aclmdlGetOutputDataType({_PORT})", "mdl.get_output_data_type"),
-    shim(f"aclError aclmdlGetOutputDims({_PORT}, out aclmdlIODims* dims)", "mdl.get_output_dims"),
-    shim("aclError aclmdlGetOutputIndexByName(const aclmdlDesc* modelDesc, const char* name, out size_t* index)", "mdl.get_output_index_by_name"),
-    shim(f"aclError aclmdlGetInputDimsV2({_PORT}, out aclmdlIODims* dims)", "mdl.get_input_dims_v2"),
+    shim("size_t aclmdlGetNumInputs(aclmdlDesc* modelDesc)", "mdl.get_num_inputs", body="described(modelDesc).inputs.size()"),
+    shim("size_t aclmdlGetNumOutputs(aclmdlDesc* modelDesc)", "mdl.get_num_outputs", body="described(modelDesc).outputs.size()"),
+    *_port_functions("input"),
+    *_port_functions("output"),
+    shim(f"aclError aclmdlGetInputDimsV2({_PORT}, out aclmdlIODims* dims)", "mdl.get_input_dims_v2", body="api::aclmdlGetInputDims(modelDesc, index, dims)"),
     shim(f"aclError aclmdlGetInputDimsRange({_PORT}, out aclmdlIODimsRange* dimsRange)", "mdl.get_input_dims_range"),
     shim(f"aclError aclmdlGetCurOutputDims({_PORT}, out aclmdlIODims* dims)", "mdl.get_cur_output_dims"),
     shim("const char* aclmdlGetTensorRealName(const aclmdlDesc* modelDesc, const char* name)", "mdl.get_tensor_real_name"),
@@ -304,31 +309,31 @@ MDL = (
     shim(f"aclError aclmdlGetInputDynamicGearCount({_PORT}, out size_t* gearCount)", "mdl.get_input_dynamic_gear_count"),
     shim(f"aclError aclmdlGetInputDynamicDims({_PORT}, out aclmdlIODims* dims, size_t gearCount)", "mdl.get_input_dynamic_dims"),
     shim("aclError aclmdlGetAippType(uint32_t modelId, size_t index, out aclmdlInputAippType* type, out size_t* dynamicAttachedDataIndex)", "mdl.get_aipp_type"),
-    shim("aclError aclmdlGetFirstAippInfo(uint32_t modelId, size_t index, out aclAippInfo* aippInfo)"),
-    shim("aclmdlDataset* aclmdlCreateDataset()", "mdl.create_dataset"),
-    shim("aclError aclmdlDestroyDataset(const aclmdlDataset* dataset)", "mdl.destroy_dataset"),
+    shim("aclError aclmdlGetFirstAippInfo(uint32_t modelId, size_t index, out aclAippInfo* aippInfo)", "mdl.get_first_aipp_info"),
+    shim("aclmdlDataset* aclmdlCreateDataset()", "mdl.create_dataset", body="Datasets::add({})"),
+    shim("aclError aclmdlDestroyDataset(const aclmdlDataset* dataset)", "mdl.destroy_dataset", body="Datasets::remove(dataset)"),
     shim("aclError aclmdlAddDatasetBuffer(aclmdlDataset* dataset, aclDataBuffer* dataBuffer)", "mdl.add_dataset_buffer"),
-    shim("size_t aclmdlGetDatasetNumBuffers(const aclmdlDataset* dataset)", "mdl.get_dataset_num_buffers"),
-    shim("aclDataBuffer* aclmdlGetDatasetBuffer(const aclmdlDataset* dataset, size_t index)", "mdl.get_dataset_buffer"),
+    shim("size_t aclmdlGetDatasetNumBuffers(const aclmdlDataset* dataset)", "mdl.get_dataset_num_buffers", body="Datasets::get(dataset)->entries.size()"),
+    shim("aclDataBuffer* aclmdlGetDatasetBuffer(const aclmdlDataset* dataset, size_t index)", "mdl.get_dataset_buffer", body="Datasets::get(dataset)->at(index).buffer"),
     shim("aclError aclmdlSetDatasetTensorDesc(aclmdlDataset* dataset, nullable aclTensorDesc* tensorDesc, size_t index)", "mdl.set_dataset_tensor_desc"),
     shim("aclTensorDesc* aclmdlGetDatasetTensorDesc(const aclmdlDataset* dataset, size_t index)", "mdl.get_dataset_tensor_desc"),
     shim("aclError aclmdlQuerySize(const char* fileName, out size_t* workSize, out size_t* weightSize)", "mdl.query_size"),
     shim("aclError aclmdlQuerySizeFromMem(const void* model, size_t modelSize, out size_t* workSize, out size_t* weightSize)", "mdl.query_size_from_mem"),
-    shim("aclError aclmdlLoadFromFile(const char* modelPath, out uint32_t* modelId)", "mdl.load_from_file"),
-    shim("aclError aclmdlLoadFromMem(const void* model, size_t modelSize, out uint32_t* modelId)", "mdl.load_from_mem"),
+    shim("aclError aclmdlLoadFromFile(const char* modelPath, out uint32_t* modelId)", "mdl.load_from_file", body="api::aclmdlLoadFromFileWithMem(modelPath, modelId, nullptr, 0, nullptr, 0)"),
+    shim("aclError aclmdlLoadFromMem(const void* model, size_t modelSize, out uint32_t* modelId)", "mdl.load_from_mem", body="api::aclmdlLoadFromMemWithMem(model, modelSize, modelId, nullptr, 0, nullptr, 0)"),
     shim(f"aclError aclmdlLoadFromFileWithMem(const char* modelPath, out uint32_t* modelId, {_ROOM})", "mdl.load_from_file_with_mem"),
     shim(f"aclError aclmdlLoadFromMemWithMem(const void* model, size_t modelSize, out uint32_t* modelId, {_ROOM})", "mdl.load_from_mem_with_mem"),
     shim("aclError aclmdlUnload(uint32_t modelId)", "mdl.unload"),
-    shim(f"aclError aclmdlSetDynamicBatchSize({_GEAR}, uint64_t batchSize)", "mdl.set_dynamic_batch_size"),
-    shim(f"aclError aclmdlSetDynamicHWSize({_GEAR}, uint64_t height, uint64_t width)", "mdl.set_dynamic_hw_size"),
+    shim(f"aclError aclmdlSetDynamicBatchSize({_GEAR}, uint64_t batchSize)", "mdl.set_dynamic_batch_size", body="set_gear(modelId, dataset, index, GEARS_BATCH, {int64_t(batchSize)})"),
+    shim(f"aclError aclmdlSetDynamicHWSize({_GEAR}, uint64_t height, uint64_t width)", "mdl.set_dynamic_hw_size", body="set_gear(modelId, dataset, index, GEARS_IMAGE, {int64_t(height), int64_t(width)})"),
     shim(f"aclError aclmdlSetInputDynamicDims({_GEAR}, const aclmdlIODims* dims)", "mdl.set_input_dynamic_dims"),
-    shim("aclError aclmdlExecute(uint32_t modelId, const aclmdlDataset* inputs, aclmdlDataset* outputs)", "mdl.execute"),
-    shim("aclError aclmdlExecuteAsync(uint32_t modelId, const aclmdlDataset* inputs, aclmdlDataset* outputs, nullable aclrtStream stream)", "mdl.execute_async"),
+    shim("aclError aclmdlExecute(uint32_t modelId, const aclmdlDataset* inputs, aclmdlDataset* outputs)", "mdl.execute", body="Execution(modelId, inputs, outputs).run_now()"),
+    shim("aclError aclmdlExecuteAsync(uint32_t modelId, const aclmdlDataset* inputs, aclmdlDataset* outputs, nullable aclrtStream stream)", "mdl.execute_async", body="Execution(modelId, inputs, outputs).queue(stream)"),
 )
 
 DVPP = (
-    shim("aclError acldvppMalloc(out void** devPtr, size_t size)", "media.dvpp_malloc"),
-    shim("aclError acldvppFree(void* devPtr)", "media.dvpp_free"),
+    shim("aclError acldvppMalloc(out void** devPtr, size_t size)", "media.dvpp_malloc", body="api::aclrtMalloc(devPtr, size, ACL_MEM_MALLOC_HUGE_FIRST)"),
+    shim("aclError acldvppFree(void* devPtr)", "media.dvpp_free", body="tenant()->call(Function::aclrtFree, devPtr)"),
 )
 
 _VIEW = (
@@ -385,7 +390,12 @@ SUPER_KERNEL = (
     both("aclError aclskOptimize(aclmdlRI model, nullable aclskOptions* options)"),
 )
 
-FUNCTIONS = (*BASE_RT, *RT, *BASE_MDL, *OP, *OP_COMPILER, *MDL, *DVPP, *ACLNN_META, *ACLNN_BASE, *SUPER_KERNEL)
+DRIVER = (
+    # torch_npu counts devices through this, and applies ASCEND_RT_VISIBLE_DEVICES itself.
+    shim("aclError drvGetDevNum(out uint32_t* num)"),
+)
+
+FUNCTIONS = (*DRIVER, *BASE_RT, *RT, *BASE_MDL, *OP, *OP_COMPILER, *MDL, *DVPP, *ACLNN_META, *ACLNN_BASE, *SUPER_KERNEL)
 
 CALLS = (
     *(each.name for each in FUNCTIONS if each.home is not Home.SHIM),
@@ -399,3 +409,18 @@ CALLS = (
     "take_internal_callback",
 )
 """What the daemon serves. A `Call` names one by its place here."""
+
+WITHDRAWN_CALLS = ("aclrtProcessReport", "aclrtProcessHostFunc")
+"""If a thread stops waiting for one of these, `Unfollow` has the daemon take its answer back."""
+
+ABANDONED_CALLS = (
+    *("aclrtResetDevice", "aclrtResetDeviceForce", "aclrtDestroyContext", "run_at_once"),
+    *(
+        each.name
+        for each in FUNCTIONS
+        if each.home is not Home.SHIM
+        and any(parameter.c_type == "aclrtStream" for parameter in each.parameters)
+        and not any(parameter.is_result for parameter in each.parameters)
+    ),
+)
+"""These may wait for a stream's work. A thread may stop waiting, since the answer holds nothing."""

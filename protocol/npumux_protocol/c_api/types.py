@@ -392,13 +392,16 @@ OP: tuple[Declaration, ...] = (
     Opaque("aclopKernelDesc"),
     Callback("aclDataDeallocator", "void", "void* data, size_t length"),
     Enumeration("aclopEngineType", listed("ACL_ENGINE_", "SYS AICORE VECTOR")),
+    Alias("aclEngineType", "aclopEngineType"),
     Callback("aclopCompileFunc", "aclError", "int numInputs, const aclTensorDesc* const inputDesc[], int numOutputs, const aclTensorDesc* const outputDesc[], const aclopAttr* opAttr, aclopKernelDesc* aclopKernelDesc"),
 )
 
 OP_COMPILER: tuple[Declaration, ...] = (
     Enumeration("aclopCompileType", listed("ACL_COMPILE_", "SYS UNREGISTERED")),
+    Alias("aclCompileType", "aclopCompileType"),
     Enumeration("aclCompileOpt", listed("ACL_", "PRECISION_MODE AICORE_NUM AUTO_TUNE_MODE OP_SELECT_IMPL_MODE OPTYPELIST_FOR_IMPLMODE OP_DEBUG_LEVEL DEBUG_DIR OP_COMPILER_CACHE_MODE OP_COMPILER_CACHE_DIR OP_PERFORMANCE_MODE OP_JIT_COMPILE OP_DETERMINISTIC CUSTOMIZE_DTYPES OP_PRECISION_MODE ALLOW_HF32 PRECISION_MODE_V2 OP_DEBUG_OPTION")),
     Enumeration("aclOpCompileFlag", listed("ACL_OP_COMPILE_", "DEFAULT FUZZ")),
+    Alias("aclCompileFlag", "aclOpCompileFlag"),
     Opaque("aclGraphDumpOption"),
 )
 

@@ -21,7 +21,7 @@ class Error : public std::runtime_error {
   aclError code_;
 };
 
-// A handle or an address, in a message.
+// Makes `join` print a handle or an address in hexadecimal.
 struct Hex {
   explicit Hex(int64_t number) : value(static_cast<uint64_t>(number)) {}
   explicit Hex(const void* pointer) : value(reinterpret_cast<uintptr_t>(pointer)) {}
@@ -51,7 +51,7 @@ template <class... Parts>
   throw Error(static_cast<aclError>(code), join(parts...));
 }
 
-// The vendor gives a null its own code in aclnn, and the general one elsewhere.
+// A null argument. The aclnn functions have a code of their own for it.
 class NullError : public Error {
  public:
   explicit NullError(std::string_view name)
@@ -61,6 +61,15 @@ class NullError : public Error {
 template <class Pointer>
 void require(Pointer pointer, std::string_view name) {
   if (pointer == nullptr) throw NullError(name);
+}
+
+// For clean-up that needs the daemon. If the daemon is gone, there is nothing left to clean up.
+template <class Action>
+void ignoring_errors(const Action& action) {
+  try {
+    action();
+  } catch (const std::exception&) {
+  }
 }
 
 }  // namespace npumux

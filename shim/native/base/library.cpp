@@ -26,9 +26,16 @@ void api::aclsysGetCANNVersion(aclCANNPackageName name, aclCANNPackageVersion* v
   std::strcpy(version->releaseVersion, join(CANN_RELEASE).c_str());
 }
 
-void api::aclsysGetVersionStr(char*, char* versionStr) { std::strcpy(versionStr, CANN_VERSION); }
+void api::aclsysGetVersionStr(char* pkgName, char* versionStr) {
+  if (std::count(std::begin(PACKAGES), std::end(PACKAGES), std::string_view(pkgName)) == 0) {
+    fail(ACL_ERROR_INVALID_FILE, "there is no package named ", pkgName, " (try runtime)");
+  }
+  std::strcpy(versionStr, CANN_VERSION);
+}
 
-void api::aclsysGetVersionNum(char*, int32_t* versionNum) {
+void api::aclsysGetVersionNum(char* pkgName, int32_t* versionNum) {
+  char text[ACL_PKG_VERSION_MAX_SIZE];
+  api::aclsysGetVersionStr(pkgName, text);
   *versionNum = CANN_MAJOR * 10'000'000 + CANN_MINOR * 100'000 + CANN_RELEASE * 1000;
 }
 

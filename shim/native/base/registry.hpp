@@ -8,7 +8,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "base/error.hpp"
+#include "base/call_scope.hpp"
 #include "transport/wire.hpp"
 
 namespace npumux {
@@ -21,6 +21,7 @@ class RegistryBase {
       pthread_atfork([] { mutex().lock(); }, unlock, unlock);
       return new std::mutex;
     }();
+    refuse_if_nested();
     return *instance;
   }
 

@@ -1,13 +1,10 @@
-// The vendor's checks on each kind of copy and fill.
+#include "memory/copies.hpp"
+
 #include "base/registry.hpp"
-#include "memory/transfer.hpp"
 #include "tenant/process.hpp"
 
 namespace npumux {
 namespace {
-
-// Where a transfer goes: onto a stream, or nowhere, to be done at once.
-using Queue = std::optional<aclrtStream>;
 
 template <class Transfer>
 void start(const Transfer& transfer, Queue queue) {
@@ -26,7 +23,7 @@ void check_kind(int kind, int first, int last) {
   }
 }
 
-// The addresses tell the direction, except in a queued copy of pageable memory.
+// Checks the kind of a queued copy of pageable memory. Other copies go by their addresses.
 void check_direction(const Copy& copy, aclrtMemcpyKind kind) {
   const bool is_up = copy.source().is_pageable() && copy.target().is_on_device();
   const bool is_down = copy.target().is_pageable() && copy.source().is_on_device();
@@ -46,8 +43,10 @@ void copy_rows(void* dst, const void* src, const Rows& rows, aclrtMemcpyKind kin
   start(copy, queue);
 }
 
-void copy(void* dst, size_t room, const void* src, size_t count, aclrtMemcpyKind kind,
-          Queue queue) {
+}  // namespace
+
+void copy_bytes(void* dst, size_t room, const void* src, size_t count, aclrtMemcpyKind kind,
+                Queue queue) {
   if (count == 0) return;
   require(dst, "dst");
   require(src, "src");
@@ -66,17 +65,6 @@ void copy_2d(void* dst, const void* src, const Rows& rows, aclrtMemcpyKind kind,
   }
   copy_rows(dst, src, rows, kind, queue);
 }
-
-struct Batch {
-  void** dsts;
-  size_t* rooms;
-  void** srcs;
-  size_t* sizes;
-  size_t count;
-  aclrtMemcpyBatchAttr* attrs;
-  size_t* attr_indexes;
-  size_t attr_count;
-};
 
 // Nothing is copied unless every copy is good.
 void copy_batch(const Batch& batch, size_t* fail_index, Queue queue) {
@@ -110,7 +98,7 @@ void copy_batch(const Batch& batch, size_t* fail_index, Queue queue) {
   for (const Copy& each : copies) start(each, queue);
 }
 
-void fill(void* pointer, size_t room, int32_t value, size_t count, Queue queue) {
+void fill_bytes(void* pointer, size_t room, int32_t value, size_t count, Queue queue) {
   if (count == 0) return;
   require(pointer, "devPtr");
   check_room(count, room, "maxCount");
@@ -120,76 +108,14 @@ void fill(void* pointer, size_t room, int32_t value, size_t count, Queue queue) 
 }
 
 void fill_words(void* pointer, size_t room, uint32_t value, size_t count, Queue queue) {
-  if (count == 0 || count > room / sizeof value || as_number(pointer) % 4 != 0) {
+  if (count == 0) return;
+  require(pointer, "ptr");
+  if (count > room / sizeof value || as_number(pointer) % 4 != 0) {
     fail(ACL_ERROR_INVALID_PARAM, "N words must fit in memSize bytes, at a multiple of 4");
   }
   const auto self = tenant();
   self->context();
   start(Fill(*self, pointer, count * sizeof value, value, sizeof value), queue);
-}
-
-}  // namespace
-
-void api::aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count,
-                      aclrtMemcpyKind kind) {
-  copy(dst, destMax, src, count, kind, std::nullopt);
-}
-
-void api::aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t count,
-                           aclrtMemcpyKind kind, aclrtStream stream) {
-  copy(dst, destMax, src, count, kind, stream);
-}
-
-void api::aclrtMemcpy2d(void* dst, size_t dpitch, const void* src, size_t spitch, size_t width,
-                        size_t height, aclrtMemcpyKind kind) {
-  copy_2d(dst, src, {width, height, dpitch, spitch}, kind, std::nullopt);
-}
-
-void api::aclrtMemcpy2dAsync(void* dst, size_t dpitch, const void* src, size_t spitch, size_t width,
-                             size_t height, aclrtMemcpyKind kind, aclrtStream stream) {
-  copy_2d(dst, src, {width, height, dpitch, spitch}, kind, stream);
-}
-
-void api::aclrtMemcpyBatch(void* dsts[], size_t rooms[], void* srcs[], size_t sizes[], size_t count,
-                           aclrtMemcpyBatchAttr attrs[], size_t indexes[], size_t attr_count,
-                           size_t* failed) {
-  copy_batch({dsts, rooms, srcs, sizes, count, attrs, indexes, attr_count}, failed, std::nullopt);
-}
-
-void api::aclrtMemcpyBatchAsync(void* dsts[], size_t rooms[], void* srcs[], size_t sizes[],
-                                size_t count, aclrtMemcpyBatchAttr attrs[], size_t indexes[],
-                                size_t attr_count, size_t* failed, aclrtStream stream) {
-  copy_batch({dsts, rooms, srcs, sizes, count, attrs, indexes, attr_count}, failed, stream);
-}
-
-void api::aclrtMemcpyBatchV2(void* dsts[], size_t rooms[], void* srcs[], size_t sizes[],
-                             size_t count, aclrtMemcpyBatchAttr attrs[], size_t indexes[],
-                             size_t attr_count) {
-  copy_batch({dsts, rooms, srcs, sizes, count, attrs, indexes, attr_count}, nullptr, std::nullopt);
-}
-
-void api::aclrtMemcpyBatchAsyncV2(void* dsts[], size_t rooms[], void* srcs[], size_t sizes[],
-                                  size_t count, aclrtMemcpyBatchAttr attrs[], size_t indexes[],
-                                  size_t attr_count, aclrtStream stream) {
-  copy_batch({dsts, rooms, srcs, sizes, count, attrs, indexes, attr_count}, nullptr, stream);
-}
-
-void api::aclrtMemset(void* devPtr, size_t maxCount, int32_t value, size_t count) {
-  fill(devPtr, maxCount, value, count, std::nullopt);
-}
-
-void api::aclrtMemsetAsync(void* devPtr, size_t maxCount, int32_t value, size_t count,
-                           aclrtStream stream) {
-  fill(devPtr, maxCount, value, count, stream);
-}
-
-void api::aclrtMemsetD32(void* ptr, size_t memSize, uint32_t value, size_t N) {
-  fill_words(ptr, memSize, value, N, std::nullopt);
-}
-
-void api::aclrtMemsetD32Async(void* ptr, size_t memSize, uint32_t value, size_t N,
-                              aclrtStream stream) {
-  fill_words(ptr, memSize, value, N, stream);
 }
 
 }  // namespace npumux

@@ -45,11 +45,7 @@ PinnedBlock::PinnedBlock(Tenant& self, size_t size) : self_(self) {
 }
 
 PinnedBlock::~PinnedBlock() {
-  try {
-    if (address_ != 0) self_.call(Function::aclrtFreeHost, address_);
-  } catch (const std::exception&) {
-    // The daemon is gone, and the block with it.
-  }
+  if (address_ != 0) ignoring_errors([&] { self_.call(Function::aclrtFreeHost, address_); });
 }
 
 DeviceBlock::DeviceBlock(Tenant& self, size_t size)
@@ -58,13 +54,8 @@ DeviceBlock::DeviceBlock(Tenant& self, size_t size)
           allocate_on_device(Function::aclrtMallocAlign32, size, ACL_MEM_MALLOC_HUGE_FIRST))),
       region_(*locate(self, as_pointer(address_))) {}
 
-DeviceBlock::~DeviceBlock() { discard(owner_, {address_, {streams_.begin(), streams_.end()}}); }
-
-void discard(const std::weak_ptr<Tenant>& owner, const Discard& request) noexcept {
-  try {
-    if (const auto self = owner.lock(); self && !is_forked_child()) self->send(request);
-  } catch (const std::exception&) {
-  }
+DeviceBlock::~DeviceBlock() {
+  send_if_attached(owner_, Discard{address_, {streams_.begin(), streams_.end()}});
 }
 
 int64_t allocate_in_order(Tenant& self, size_t size, aclrtStream stream) {
@@ -77,12 +68,6 @@ int64_t allocate_in_order(Tenant& self, size_t size, aclrtStream stream) {
   }
   return address;
 }
-
-void api::acldvppMalloc(void** devPtr, size_t size) {
-  api::aclrtMalloc(devPtr, size, ACL_MEM_MALLOC_HUGE_FIRST);
-}
-
-void api::acldvppFree(void* devPtr) { tenant()->call(Function::aclrtFree, devPtr); }
 
 void api::aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy policy) {
   *devPtr = allocate_on_device(Function::aclrtMalloc, size, policy);

@@ -1,4 +1,4 @@
-// Allocating, for the shim's own use as well as the program's.
+// Blocks of memory that the shim allocates for its own use.
 #pragma once
 
 #include <set>
@@ -24,8 +24,7 @@ class PinnedBlock {
   char* data_;
 };
 
-// Device memory that is freed once this object is gone, and its streams have passed their use of
-// it.
+// Device memory that is freed once this object is gone and its streams have finished using it.
 class DeviceBlock {
  public:
   DeviceBlock(Tenant& self, size_t size);
@@ -45,10 +44,7 @@ class DeviceBlock {
   std::set<int64_t> streams_;
 };
 
-// For destructors: it waits for nothing, and a daemon that is gone is no error.
-void discard(const std::weak_ptr<Tenant>& owner, const Discard& request) noexcept;
-
-// For the stream's next command to write. Earlier ones may still be using it.
+// Allocates a block for the stream's next command to write. Earlier commands may still be using it.
 int64_t allocate_in_order(Tenant& self, size_t size, aclrtStream stream);
 
 }  // namespace npumux

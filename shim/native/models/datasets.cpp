@@ -17,7 +17,7 @@ Dataset::Notes::Notes(Tenant& self, size_t outputs)
   self.call(Function::aclrtCreateEventExWithFlag, ACL_EVENT_SYNC).store(&written);
 }
 
-Dataset::Notes::~Notes() { discard(block.owner(), {as_number(written), {}}); }
+Dataset::Notes::~Notes() { send_if_attached(block.owner(), Discard{as_number(written), {}}); }
 
 std::vector<int64_t> Dataset::Notes::facts() const {
   std::vector<int64_t> facts(words);
@@ -40,21 +40,9 @@ void Dataset::describe(const std::vector<int64_t>& facts) {
   has_unread_notes = false;
 }
 
-aclmdlDataset* api::aclmdlCreateDataset() { return Datasets::add({}); }
-
-void api::aclmdlDestroyDataset(const aclmdlDataset* dataset) { Datasets::remove(dataset); }
-
 void api::aclmdlAddDatasetBuffer(aclmdlDataset* dataset, aclDataBuffer* buffer) {
   DataBuffers::get(buffer);
   Datasets::get(dataset)->entries.push_back({buffer});
-}
-
-size_t api::aclmdlGetDatasetNumBuffers(const aclmdlDataset* dataset) {
-  return Datasets::get(dataset)->entries.size();
-}
-
-aclDataBuffer* api::aclmdlGetDatasetBuffer(const aclmdlDataset* dataset, size_t index) {
-  return Datasets::get(dataset)->at(index).buffer;
 }
 
 void api::aclmdlSetDatasetTensorDesc(aclmdlDataset* handle, aclTensorDesc* desc, size_t index) {

@@ -17,7 +17,7 @@ class Dataset {
     void describe(const TensorDesc& value);
   };
 
-  // Where an engine leaves the shapes that only a run can tell, and the event that follows it.
+  // Device memory in which an engine writes the output shapes that are known only after a run.
   struct Notes {
     Notes(Tenant& self, size_t outputs);
     ~Notes();
@@ -26,12 +26,12 @@ class Dataset {
 
     size_t words;
     DeviceBlock block;
-    aclrtEvent written = nullptr;
+    aclrtEvent written = nullptr;  // Recorded after the run.
   };
 
   Entry& at(size_t index);
 
-  // From each output's dtype, rank and dims.
+  // Sets each entry's descriptor from a flat list of each output's dtype, rank and dims.
   void describe(const std::vector<int64_t>& facts);
 
   std::vector<Entry> entries;

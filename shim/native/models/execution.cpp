@@ -11,30 +11,7 @@ namespace {
 
 using Dims = std::vector<int64_t>;
 
-std::string show(const Dims& dims) {
-  std::string text;
-  for (const int64_t size : dims) text += join(text.empty() ? "" : ",", size);
-  return join("[", text, "]");
-}
-
-std::string show(const std::vector<Dims>& shapes) {
-  std::string text;
-  for (const Dims& dims : shapes) text += show(dims);
-  return text;
-}
-
-template <class Key>
-const Gear& gear_with(const Description& model, Key Gear::* field, const Key& wanted) {
-  std::string all;
-  for (const Gear& gear : model.gears) {
-    if (gear.*field == wanted) return gear;
-    all += join(all.empty() ? "" : ", ", show(gear.*field));
-  }
-  fail(ACL_ERROR_GE_DYNAMIC_BATCH_SIZE_INVALID, show(wanted),
-       " is not a gear of the model (add it with atc, or pad to one of ", all, ")");
-}
-
-// The words of the gear's input, which is on the device as with the vendor.
+// Finds the buffer of the input that names the gear. As with the vendor, it is device memory.
 End gear_words(const aclDataBuffer* handle, size_t count) {
   const auto buffer = DataBuffers::get(handle);
   if (buffer->size < count * sizeof(int32_t)) {
@@ -48,24 +25,20 @@ End gear_words(const aclDataBuffer* handle, size_t count) {
   return words;
 }
 
-void choose_gear(uint32_t id, aclmdlDataset* handle, size_t index, int64_t kind, const char* flag,
-                 const Dims& choice) {
+}  // namespace
+
+// The daemon checks the choice. Asking for a kernel lets the answer be cached like any other.
+void set_gear(uint32_t id, aclmdlDataset* handle, size_t index, int64_t kind, const Dims& choice) {
   const auto dataset = Datasets::get(handle);
   const auto model = loaded_model(id)->description;
-  if (model->gear_kind != kind) {
-    fail(ACL_ERROR_GE_DYNAMIC_BATCH_SIZE_INVALID, "the model was converted without ", flag);
-  }
-  if (model->input(index).name != ACL_DYNAMIC_TENSOR_NAME) {
-    fail(ACL_ERROR_INVALID_PARAM, "input ", index, " is not " ACL_DYNAMIC_TENSOR_NAME);
-  }
-  const Gear& gear = gear_with(*model, &Gear::choice, choice);
+  ModelCall call{MODEL_CHOOSE_GEAR, 0, *model};
+  call.choice = {kind, static_cast<int64_t>(index), choice};
+  const Gear& gear = model->gears.at(static_cast<size_t>(tenant()->kernel(call)->facts.at(0)));
   const std::vector<int32_t> words(gear.values.begin(), gear.values.end());
   const End target = gear_words(dataset->at(index).buffer, words.size());
   std::copy_n(reinterpret_cast<const char*>(words.data()), words.size() * 4, target.data());
   model->current_gear = &gear;
 }
-
-}  // namespace
 
 Execution::Execution(uint32_t model, const aclmdlDataset* inputs, aclmdlDataset* outputs)
     : self_(tenant()), inputs_(Datasets::get(inputs)), outputs_(Datasets::get(outputs)) {
@@ -99,11 +72,9 @@ void Execution::queue(aclrtStream stream) {
   run(nullptr, [&](const auto&... command) { queue_on(stream, command...); });
 }
 
-void Execution::run_plainly(aclrtStream stream) {
+void Execution::queue_and_allocate(aclrtStream stream) {
   if (!call_.description.gears.empty()) {
-    std::vector<Dims> shapes;
-    for (const Feed& feed : call_.feeds) shapes.push_back(feed.dims);
-    call_.gear = gear_with(*model_->description, &Gear::inputs, shapes).values;
+    call_.finds_gear = true;
     call_.feeds.emplace_back();
     input_addresses_.push_back(0);
   }
@@ -118,8 +89,8 @@ void Execution::run_plainly(aclrtStream stream) {
   });
 }
 
-// An output with no memory gets it once its shape is known. If that takes a run, the engine keeps
-// the results for a second command with the same serial.
+// Runs the model, and allocates each output that has no memory once its shape is known. If that
+// takes a run, the engine keeps the results, and a second command with the same serial stores them.
 void Execution::run(const Allocate& allocate, const Send& send) {
   static std::atomic<int64_t> serials{0};
   const Bytes scalars = Values::of(++serials).sealed();
@@ -178,36 +149,10 @@ void Execution::queue_on(aclrtStream stream, const Kernel& kernel, const Dims& a
   outputs_->has_unread_notes = true;
 }
 
-void api::aclmdlExecute(uint32_t modelId, const aclmdlDataset* inputs, aclmdlDataset* outputs) {
-  Execution(modelId, inputs, outputs).run_now();
-}
-
-void api::aclmdlExecuteAsync(uint32_t modelId, const aclmdlDataset* inputs, aclmdlDataset* outputs,
-                             aclrtStream stream) {
-  Execution(modelId, inputs, outputs).queue(stream);
-}
-
-void api::aclmdlSetDynamicBatchSize(uint32_t modelId, aclmdlDataset* dataset, size_t index,
-                                    uint64_t batchSize) {
-  if (batchSize == 0) fail(ACL_ERROR_INVALID_PARAM, "batchSize is 0");
-  choose_gear(modelId, dataset, index, GEARS_BATCH, "--dynamic_batch_size",
-              {static_cast<int64_t>(batchSize)});
-}
-
-void api::aclmdlSetDynamicHWSize(uint32_t modelId, aclmdlDataset* dataset, size_t index,
-                                 uint64_t height, uint64_t width) {
-  if (height == 0 || width == 0) fail(ACL_ERROR_INVALID_PARAM, "the height or the width is 0");
-  choose_gear(modelId, dataset, index, GEARS_IMAGE, "--dynamic_image_size",
-              {static_cast<int64_t>(height), static_cast<int64_t>(width)});
-}
-
 void api::aclmdlSetInputDynamicDims(uint32_t modelId, aclmdlDataset* dataset, size_t index,
                                     const aclmdlIODims* dims) {
-  if (dims->dimCount == 0 || dims->dimCount > ACL_MAX_DIM_CNT) {
-    fail(ACL_ERROR_INVALID_PARAM, "dimCount is ", dims->dimCount, ", not from 1 to 128");
-  }
-  choose_gear(modelId, dataset, index, GEARS_DIMS, "--dynamic_dims",
-              {dims->dims, dims->dims + dims->dimCount});
+  const size_t count = dims->dimCount <= ACL_MAX_DIM_CNT ? dims->dimCount : 0;  // 0 is refused.
+  set_gear(modelId, dataset, index, GEARS_DIMS, {dims->dims, dims->dims + count});
 }
 
 }  // namespace npumux

@@ -15,8 +15,8 @@ class Execution {
   // Outputs that have no memory are given some, which the program frees.
   void run_now();
   void queue(aclrtStream stream);
-  // It waits only if it cannot otherwise allocate the outputs.
-  void run_plainly(aclrtStream stream);
+  // For the `npumux` package: the inputs' shapes choose the gear, and outputs are allocated.
+  void queue_and_allocate(aclrtStream stream);
 
  private:
   using Allocate = std::function<DataBuffer(size_t size, const Port& port)>;
@@ -35,5 +35,9 @@ class Execution {
   ModelCall call_;
   std::vector<int64_t> input_addresses_;
 };
+
+// Writes a gear into the dataset's input at `index`, for the next execution.
+void set_gear(uint32_t model, aclmdlDataset*, size_t index, int64_t kind,
+              const std::vector<int64_t>&);
 
 }  // namespace npumux

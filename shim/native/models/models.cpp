@@ -131,14 +131,6 @@ void api::aclmdlLoadFromMemWithMem(const void* model, size_t size, uint32_t* mod
                   [&](char* target) { std::memmove(target, source.data(), size); });
 }
 
-void api::aclmdlLoadFromFile(const char* path, uint32_t* modelId) {
-  api::aclmdlLoadFromFileWithMem(path, modelId, nullptr, 0, nullptr, 0);
-}
-
-void api::aclmdlLoadFromMem(const void* model, size_t size, uint32_t* modelId) {
-  api::aclmdlLoadFromMemWithMem(model, size, modelId, nullptr, 0, nullptr, 0);
-}
-
 void retire_model(uint32_t id, const std::vector<int64_t>& streams) {
   const auto model = loaded_model(id);
   for (const int64_t stream : streams) {

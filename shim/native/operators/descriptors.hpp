@@ -39,4 +39,18 @@ using TensorDescs = Registry<aclTensorDesc, TensorDesc>;
 using DataBuffers = Registry<aclDataBuffer, DataBuffer>;
 using AttributeSets = Registry<aclopAttr, Attributes>;
 
+template <class Value>
+void set_attribute(aclopAttr* attr, const char* name, const Value& value) {
+  AttributeSets::get(attr)->values[name] = Values::of(value);
+}
+
+template <class Stored, class Item>
+void set_list_attribute(aclopAttr* attr, const char* name, int count, const Item* items) {
+  const std::vector<Item> list = copy_array(items, count, "values");
+  if constexpr (std::is_pointer_v<Item>) {
+    for (const Item item : list) require(item, "one of the values");
+  }
+  set_attribute(attr, name, std::vector<Stored>(list.begin(), list.end()));
+}
+
 }  // namespace npumux

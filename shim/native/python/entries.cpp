@@ -1,21 +1,20 @@
 // What the `npumux` package needs beyond ACL. It never uses or changes a thread's current context.
-#include <utility>
-
 #include "base/boundary.hpp"
 #include "base/registry.hpp"
 #include "models/execution.hpp"
+#include "python/signals.hpp"
 #include "tenant/launch.hpp"
 #include "tenant/process.hpp"
 
 namespace npumux {
 namespace {
 
-struct Held {
+struct HeldKernel {
   static constexpr const char* KIND = "kernel";
   std::shared_ptr<const Kernel> kernel;
 };
 
-using Kernels = Registry<void, Held>;
+using Kernels = Registry<void, HeldKernel>;
 
 class InContextOf {
  public:
@@ -34,7 +33,7 @@ class InContextOf {
 
 extern "C" {
 
-// The name and the facts last as long as the handle.
+// Compiles a kernel. Its name and facts stay valid until the handle is released.
 aclError npumux_compile(int64_t form, const char* spec, const void* const parts[], size_t count,
                         void** handle, const char** name, const int64_t** facts, size_t* length) {
   return guarded("compile", Codes::acl, [&] {
@@ -53,9 +52,10 @@ aclError npumux_compile(int64_t form, const char* spec, const void* const parts[
 
 void npumux_release(const void* handle) { Kernels::discard(handle); }
 
-// The words are the operands' addresses, and then the events' handles.
+// Queues a kernel. `words` holds the operands' addresses, and then the events' handles.
 aclError npumux_launch(const void* handle, const int64_t words[], size_t events,
                        aclrtStream stream) {
+  begin_python_call();
   return guarded("launch", Codes::acl, [&] {
     const auto self = tenant();
     const auto kernel = Kernels::get(handle)->kernel;
@@ -70,37 +70,32 @@ aclError npumux_malloc_in_order(size_t size, aclrtStream stream, int64_t* addres
                  [&] { *address = allocate_in_order(*tenant(), size, stream); });
 }
 
-// The inputs' descriptors choose the gear, and outputs that have no memory get it in order.
 aclError npumux_execute_model(uint32_t model, const aclmdlDataset* inputs, aclmdlDataset* outputs,
                               aclrtStream stream) {
+  begin_python_call();
   return guarded("execute", Codes::acl, [&] {
     const InContextOf context(*tenant(), stream);
-    Execution(model, inputs, outputs).run_plainly(stream);
+    Execution(model, inputs, outputs).queue_and_allocate(stream);
   });
 }
 
-// Finalizers call these two, so they wait for nothing, and a daemon that is gone is no error.
+// Finalizers call these two, so they wait for nothing and ignore errors.
 void npumux_retire_model(uint32_t model, const int64_t streams[], size_t count) {
-  try {
-    retire_model(model, copy_array(streams, count, "streams"));
-  } catch (const std::exception&) {
-  }
+  ignoring_errors([&] { retire_model(model, copy_array(streams, count, "streams")); });
 }
 
 void npumux_discard(int64_t target, const int64_t streams[], size_t count) {
-  try {
-    tenant()->send(Discard{target, copy_array(streams, count, "streams")});
-  } catch (const std::exception&) {
-  }
+  ignoring_errors([&] { tenant()->send(Discard{target, copy_array(streams, count, "streams")}); });
 }
 
-// The values are names and texts in turn. Giving an order does not make the process a tenant.
+// Sends a control request, without becoming a tenant. `values` alternates names and texts.
 aclError npumux_order(const char* verb, const char* tenant, int64_t stream,
                       const char* const values[], size_t count) {
   return guarded("order", Codes::acl, [&] {
     Order order{verb, tenant, {}, stream};
     for (size_t at = 0; at + 1 < count; at += 2)
       order.values.push_back({values[at], {values[at + 1]}});
+    const StandardDescriptorsReserved reserved;
     Control().ask<Granted>(order);
   });
 }

@@ -1,70 +1,49 @@
-// Running the program's callbacks. The daemon decides when, and on which thread.
-#include <csignal>
+#include "tenant/callbacks.hpp"
+
 #include <thread>
 
-#include "base/registry.hpp"
 #include "tenant/process.hpp"
 
 namespace npumux {
 namespace {
 
-struct ExceptionInfo {
-  static constexpr const char* KIND = "exception (it lasts only during the callback)";
-  uint32_t task, stream, thread, device, code;
-};
-
-using Exceptions = Registry<aclrtExceptionInfo, ExceptionInfo>;
-
-class Callback {
- public:
-  explicit Callback(const Values& instructions) {
-    instructions.store(&id_, &held_, &function_, &data_, &exception_);
-  }
-
-  void run() const {
-    const int64_t outer = std::exchange(held_stream, held_);
-    if (exception_.empty()) {
-      reinterpret_cast<aclrtCallback>(function_)(data_);
-    } else {
-      const auto& facts = exception_;
-      auto* info = Exceptions::add({facts[0], facts[1], facts[2], facts[3], facts[4]});
-      reinterpret_cast<aclrtExceptionInfoCallback>(function_)(info);
-      Exceptions::remove(info);
-    }
+// Runs the callback that the daemon's reply describes, and then lets its stream go on.
+void run_callback(Tenant& self, const Values& reply, bool is_worker) {
+  CallbackReturned returned;
+  uintptr_t function = 0;
+  void* data = nullptr;
+  std::vector<uint32_t> facts;
+  reply.store(&returned.callback, &returned.stream, &function, &data, &facts);
+  aclrtExceptionInfo* const info =
+      facts.empty() ? nullptr : Exceptions::add({facts[0], facts[1], facts[2], facts[3], facts[4]});
+  // The thread may exit in the callback, or be cancelled there.
+  const OnExit release([&, outer = std::exchange(held_stream, returned.stream)] {
     held_stream = outer;
-  }
-
-  void release_stream(Tenant& self) const {
-    if (held_ != 0) self.send(CallbackReturned{held_, id_});
-  }
-
- private:
-  int64_t id_ = 0;
-  int64_t held_ = 0;
-  uintptr_t function_ = 0;
-  void* data_ = nullptr;
-  std::vector<uint32_t> exception_;
-};
+    if (is_worker) ++self.idle_workers;
+    Exceptions::discard(info);
+    if (returned.stream != 0) ignoring_errors([&] { self.send(returned); });
+  });
+  const ProgramScope scope;
+  info ? reinterpret_cast<aclrtExceptionInfoCallback>(function)(info)
+       : reinterpret_cast<aclrtCallback>(function)(data);
+}
 
 void process(Function function, int32_t timeout) {
   const auto self = tenant();
-  const Callback callback(self->call(function, timeout));
-  callback.run();
-  callback.release_stream(*self);
+  run_callback(*self, self->call(function, timeout), false);
 }
 
 bool keep_a_worker_idle(const std::shared_ptr<Tenant>& self);
 
-// One worker is always idle, so a callback that waits for another stream's cannot hold that up.
+// A worker thread's loop. One worker is always kept idle, because a callback may wait for another
+// stream, whose own callback then needs a thread.
 void work(const std::shared_ptr<Tenant>& self) {
   try {
     for (;;) {
-      const Callback callback(self->call(Function::take_internal_callback));
+      const Values reply = self->call(Function::take_internal_callback);
       --self->idle_workers;
       keep_a_worker_idle(self);
-      callback.run();
-      ++self->idle_workers;
-      callback.release_stream(*self);
+      run_callback(*self, reply, true);
     }
   } catch (const Error&) {
     // The tenant has detached, or the daemon is gone.
@@ -74,19 +53,14 @@ void work(const std::shared_ptr<Tenant>& self) {
 bool keep_a_worker_idle(const std::shared_ptr<Tenant>& self) {
   int none = 0;
   if (!self->idle_workers.compare_exchange_strong(none, 1)) return true;
-  // The program's signals must go to the program's threads.
-  sigset_t all, former;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &former);
-  bool is_started = true;
   try {
+    const SignalsBlocked blocked;
     std::thread(work, self).detach();
+    return true;
   } catch (const std::system_error&) {
-    is_started = false;
     --self->idle_workers;
+    return false;
   }
-  pthread_sigmask(SIG_SETMASK, &former, nullptr);
-  return is_started;
 }
 
 std::shared_ptr<Tenant> tenant_with_worker() {
@@ -109,26 +83,6 @@ void api::aclrtLaunchHostFunc(aclrtStream stream, aclrtHostFunc fn, void* args) 
 
 void api::aclrtSetExceptionInfoCallback(aclrtExceptionInfoCallback callback) {
   tenant_with_worker()->call(Function::aclrtSetExceptionInfoCallback, callback);
-}
-
-uint32_t api::aclrtGetTaskIdFromExceptionInfo(const aclrtExceptionInfo* info) {
-  return Exceptions::get(info)->task;
-}
-
-uint32_t api::aclrtGetStreamIdFromExceptionInfo(const aclrtExceptionInfo* info) {
-  return Exceptions::get(info)->stream;
-}
-
-uint32_t api::aclrtGetThreadIdFromExceptionInfo(const aclrtExceptionInfo* info) {
-  return Exceptions::get(info)->thread;
-}
-
-uint32_t api::aclrtGetDeviceIdFromExceptionInfo(const aclrtExceptionInfo* info) {
-  return Exceptions::get(info)->device;
-}
-
-uint32_t api::aclrtGetErrorCodeFromExceptionInfo(const aclrtExceptionInfo* info) {
-  return Exceptions::get(info)->code;
 }
 
 }  // namespace npumux

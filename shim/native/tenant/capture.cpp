@@ -29,11 +29,7 @@ void api::aclmdlRICaptureThreadExchangeMode(aclmdlRICaptureMode* mode) {
 void api::aclmdlRICaptureGetInfo(aclrtStream stream, aclmdlRICaptureStatus* status,
                                  aclmdlRI* modelRI) {
   if (modelRI == nullptr) require(status, "status");
-  aclmdlRICaptureStatus unwanted_status;
-  aclmdlRI unwanted_model;
-  tenant()
-      ->call(Function::aclmdlRICaptureGetInfo, stream)
-      .store(status ? status : &unwanted_status, modelRI ? modelRI : &unwanted_model);
+  tenant()->call(Function::aclmdlRICaptureGetInfo, stream).store(status, modelRI);
 }
 
 void api::aclmdlRIExecuteAsync(aclmdlRI modelRI, aclrtStream stream) {

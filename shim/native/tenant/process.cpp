@@ -46,10 +46,16 @@ Process& process() {
   return *instance;
 }
 
-// Most programs print only the code, and no code says that a daemon is missing.
+std::unique_lock<std::mutex> lock_process() {
+  refuse_if_nested();
+  return std::unique_lock(process().mutex);
+}
+
+// Connects to the daemon. The first failure is printed, since most programs show only the code.
 template <class Attempt>
 auto reaching_daemon(const Attempt& attempt) {
   try {
+    const StandardDescriptorsReserved reserved;
     return attempt();
   } catch (const Error& error) {
     if (error.code() != ACL_ERROR_RT_NO_DEVICE && !std::exchange(process().has_complained, true)) {
@@ -59,14 +65,14 @@ auto reaching_daemon(const Attempt& attempt) {
   }
 }
 
-// It leaves the process unattached, and so free to fork.
+// Asks what devices there are. The process stays unattached, and so free to fork.
 Inventory survey(const std::vector<Variable>& environment) {
-  const std::lock_guard lock(process().mutex);
+  const auto lock = lock_process();
   return reaching_daemon([&] { return Control().ask<Inventory>(Survey{environment}); });
 }
 
 bool is_attached() {
-  const std::lock_guard lock(process().mutex);
+  const auto lock = lock_process();
   return process().tenant != nullptr;
 }
 
@@ -77,7 +83,7 @@ uint64_t finalize(Function function) {
   bool is_leaving = true;
   uint64_t left = 0;
   if (!self->is_lost()) self->call(function).store(&is_leaving, &left);
-  const std::lock_guard lock(process().mutex);
+  const auto lock = lock_process();
   if (is_leaving && process().tenant == self) process().tenant.reset();
   return left;
 }
@@ -100,7 +106,7 @@ std::shared_ptr<Tenant> tenant() {
     fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "this process was forked after its parent began to use ",
          "ACL (fork before the first ACL call, or spawn a new program)");
   }
-  const std::lock_guard lock(process().mutex);
+  const auto lock = lock_process();
   if (!process().tenant) {
     process().tenant = reaching_daemon([] { return std::make_shared<Tenant>(); });
   }
@@ -135,6 +141,8 @@ void api::aclrtGetDeviceCount(uint32_t* count) {
     *count = static_cast<uint32_t>(survey(settings_in_environment()).devices);
   }
 }
+
+void api::drvGetDevNum(uint32_t* num) { *num = static_cast<uint32_t>(survey({}).devices); }
 
 const char* api::aclrtGetSocName() {
   static const std::string* const name = new std::string(survey({}).chip);

@@ -11,4 +11,11 @@ std::shared_ptr<Tenant> tenant();
 // Whether this process was forked from one that had attached.
 bool is_forked_child();
 
+// Tells the daemon that an object is gone, unless the tenant that made it has detached since.
+template <class Request>
+void send_if_attached(const std::weak_ptr<Tenant>& owner, const Request& request) {
+  const auto self = owner.lock();
+  if (self && !is_forked_child()) ignoring_errors([&] { self->send(request); });
+}
+
 }  // namespace npumux

@@ -18,6 +18,7 @@ void announce(aclrtStream stream, aclrtStreamState state) {
   std::unique_lock lock(watchers().mutex);
   const auto listening = watchers().by_name;
   lock.unlock();
+  const ProgramScope scope(false);
   for (const auto& [name, watcher] : listening) watcher.first(stream, state, watcher.second);
 }
 

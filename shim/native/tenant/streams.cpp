@@ -1,4 +1,4 @@
-// The current context, commands on events, and the host's waits.
+// Setting the current context, queueing commands on events, and waiting for streams and events.
 #include "tenant/process.hpp"
 
 namespace npumux {
@@ -31,20 +31,6 @@ void api::aclrtSetCurrentContext(aclrtContext context) {
   }
   current_context = as_number(context);
 }
-
-void api::aclrtGetCurrentContext(aclrtContext* context) {
-  *context = as_pointer(tenant()->context().context);
-}
-
-void api::aclrtGetDevice(int32_t* deviceId) {
-  *deviceId = static_cast<int32_t>(tenant()->context().visible_device);
-}
-
-void api::aclrtCtxGetCurrentDefaultStream(aclrtStream* stream) {
-  *stream = as_pointer(tenant()->context().default_stream);
-}
-
-void api::aclrtGetThreadLastTaskId(uint32_t* taskId) { *taskId = last_task; }
 
 // These two wait for an answer only where the daemon may refuse them.
 void api::aclrtRecordEvent(aclrtEvent event, aclrtStream stream) {
@@ -85,16 +71,6 @@ void api::aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t timeout)
 void api::aclrtSynchronizeEventWithTimeout(aclrtEvent event, int32_t timeout) {
   const auto self = tenant();
   synchronize(*self, live_event(*self, event).event, timeout, ACL_ERROR_RT_EVENT_SYNC_TIMEOUT);
-}
-
-void api::aclrtSynchronizeDevice() { api::aclrtSynchronizeDeviceWithTimeout(FOREVER); }
-
-void api::aclrtSynchronizeStream(aclrtStream stream) {
-  api::aclrtSynchronizeStreamWithTimeout(stream, FOREVER);
-}
-
-void api::aclrtSynchronizeEvent(aclrtEvent event) {
-  api::aclrtSynchronizeEventWithTimeout(event, FOREVER);
 }
 
 }  // namespace npumux

@@ -1,5 +1,6 @@
 #include "tenant/tenant.hpp"
 
+#include <linux/futex.h>
 #include <sys/syscall.h>
 
 #include "memory/host_registration.hpp"
@@ -19,13 +20,9 @@ bool Tenant::synchronize(int64_t target, Deadline deadline) {
     }
   }
   Follow request{0, target};
-  std::optional<Reply> record = exchange(request, deadline);
-  if (!record) {
-    connection_.send(Unfollow{request.ticket});
-    return false;
-  }
-  results_of(std::move(*record));
-  return true;
+  std::optional<Reply> record = exchange(request, WaitKind::withdrawn, deadline);
+  if (record) results_of(std::move(*record));
+  return record.has_value();
 }
 
 bool Tenant::asks_for_blocking() {
@@ -52,17 +49,12 @@ std::shared_ptr<const Kernel> Tenant::remembered(Compile& request) {
 
 std::shared_ptr<const Kernel> Tenant::compile(Compile& request) {
   Kernel compiled{weak_from_this(), 0};
-  results_of(*exchange(request, std::nullopt))
+  results_of(*exchange(request, WaitKind::uninterrupted))
       .store(&compiled.id, &compiled.name, &compiled.spans, &compiled.facts);
   // The id is released only when no executor, and no launch on its way, can still use it.
   return std::shared_ptr<const Kernel>(new Kernel(std::move(compiled)), [](const Kernel* unused) {
     const std::unique_ptr<const Kernel> deleter(unused);
-    const std::shared_ptr<Tenant> owner = unused->owner.lock();
-    try {
-      if (owner && !is_forked_child()) owner->connection_.send(Release{unused->id});
-    } catch (const std::exception&) {
-      // The daemon is gone, and the kernel with it.
-    }
+    send_if_attached(unused->owner, Release{unused->id});
   });
 }
 
@@ -108,7 +100,7 @@ char* Tenant::map_block(int64_t address) {
 
 void Tenant::take_credit(int64_t stream) {
   std::unique_lock lock(mutex_);
-  wait_until(lock, std::nullopt, [&] { return mirror_.stream(stream).credits > 0; });
+  wait_until(lock, WaitKind::abandoned, {}, [&] { return mirror_.stream(stream).credits > 0; });
   Mirror::Stream& found = mirror_.stream(stream);
   --found.credits;
   last_task = found.tasks++;
@@ -119,41 +111,77 @@ int64_t Tenant::origin() {
   return thread << 32 | last_task;
 }
 
-void Tenant::hear_more(std::unique_lock<std::mutex>& lock, Deadline deadline) {
+// How long a wait sleeps before it looks for a cancellation or a signal. The shim's own threads,
+// which are in no call, get neither.
+Clock::duration Tenant::slice() {
+  using namespace std::chrono_literals;
+  return this_call.depth > 0 ? 50ms : 1h;
+}
+
+void Tenant::allow_cancellation() {
+  const ProgramScope scope;
+  pthread_testcancel();
+}
+
+void Tenant::allow_interruption(Lock& lock) {
+  const SignalCheck check_signals = this_call.check_signals;
+  lock.unlock();
+  const OnExit relock([&] { lock.lock(); });
+  allow_cancellation();
+  const ProgramScope scope(false);
+  if (check_signals) check_signals();
+}
+
+// A signal handler may interrupt a sleeping thread and never return. So the right to receive is a
+// lease that runs out, and the others sleep on a futex, as a condition variable would wait for it.
+void Tenant::receive_or_sleep(Lock& lock, Clock::time_point until) {
+  const auto unlocked = [&](const auto& sleep) {
+    lock.unlock();
+    const OnExit relock([&] { lock.lock(); });
+    const ProgramScope scope(false);
+    return sleep();
+  };
   if (lost_) throw *lost_;
-  if (is_receiving_) {
-    deadline ? void(heard_.wait_until(lock, *deadline)) : heard_.wait(lock);
+  if (const auto now = Clock::now(); now < receiver_lease_) {
+    const auto left = std::chrono::nanoseconds(std::min(until, receiver_lease_) - now).count();
+    const timespec timeout{left / std::nano::den, left % std::nano::den};
+    const uint32_t seen = receptions_;
+    ++sleepers_;
+    unlocked([&] { return syscall(SYS_futex, &receptions_, FUTEX_WAIT_PRIVATE, seen, &timeout); });
+    --sleepers_;
     return;
   }
-  is_receiving_ = true;
-  lock.unlock();
-  std::vector<Notice> notices;
-  std::optional<Error> lost;
+  if (!receive()) {
+    const auto lease = receiver_lease_ = until + slice();
+    const bool is_connected = unlocked([&] { return connection_.sleep_until(until); });
+    if (receiver_lease_ != lease) return;
+    receiver_lease_ = {};
+    if (!receive() && !is_connected) lost_ = connection_.lost();
+  }
+  ++receptions_;
+  if (sleepers_ > 0) syscall(SYS_futex, &receptions_, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+// Applies one frame of notices. False if none has come.
+bool Tenant::receive() {
+  const auto apply = [this](auto& notice) {
+    using Kind = std::decay_t<decltype(notice)>;
+    if constexpr (std::is_same_v<Kind, Reply>) {
+      tickets_.fill(std::move(notice));
+    } else if constexpr (std::is_same_v<Kind, EventRecord>) {
+      tickets_.fill({notice.ticket, notice.code, notice.message, 0, Values::of(notice.reached_ns)});
+    } else {
+      mirror_.apply(notice);
+    }
+  };
   try {
-    notices = connection_.receive(deadline);
-  } catch (const Error& error) {
-    lost = error;
+    auto notices = connection_.receive();
+    if (!notices) return false;
+    for (Notice& notice : *notices) std::visit(apply, notice);
   } catch (const std::exception& error) {
-    lost = Error(ACL_ERROR_RT_INTERNAL_ERROR, join("a notice was lost: ", error.what()));
+    lost_ = Error(ACL_ERROR_RT_INTERNAL_ERROR, join("a notice was lost: ", error.what()));
   }
-  lock.lock();
-  is_receiving_ = false;
-  lost_ = lost;
-  heard_.notify_all();
-  for (Notice& notice : notices) {
-    std::visit(
-        [this](auto& each) {
-          using Kind = std::decay_t<decltype(each)>;
-          if constexpr (std::is_same_v<Kind, Reply>) {
-            tickets_.fill(std::move(each));
-          } else if constexpr (std::is_same_v<Kind, EventRecord>) {
-            tickets_.fill({each.ticket, each.code, each.message, 0, Values::of(each.reached_ns)});
-          } else {
-            mirror_.apply(each);
-          }
-        },
-        notice);
-  }
+  return true;
 }
 
 Values Tenant::results_of(Reply reply) {

@@ -4,18 +4,18 @@
 // notices for all of them, and no lock is held while it sleeps.
 #pragma once
 
-#include <pthread.h>
-
 #include <atomic>
-#include <condition_variable>
 
 #include "api.hpp"
+#include "base/call_scope.hpp"
 #include "tenant/kernel_cache.hpp"
 #include "tenant/mirror.hpp"
 #include "tenant/ticket_pool.hpp"
 #include "transport/connection.hpp"
 
 namespace npumux {
+
+using Deadline = std::optional<Clock::time_point>;
 
 // The calling thread's current context.
 extern thread_local int64_t current_context;
@@ -26,7 +26,7 @@ extern thread_local int64_t held_stream;
 // The id of the latest command that this thread has queued.
 extern thread_local uint32_t last_task;
 
-// A stream of the current context.
+// A stream of the current context that is about to be given a command.
 struct Target {
   int64_t stream;
   int64_t device;
@@ -35,12 +35,12 @@ struct Target {
 
 class Tenant : public std::enable_shared_from_this<Tenant> {
  public:
-  // Has the daemon serve a function, and returns its outputs.
+  // Asks the daemon to serve a function, and returns its outputs.
   template <class... Arguments>
   Values call(Function function, const Arguments&... arguments) {
     Call request{0, static_cast<int64_t>(function), current_context, Values::of(arguments...),
                  static_cast<int64_t>(pthread_self())};
-    Reply reply = *exchange(request, std::nullopt);
+    Reply reply = *exchange(request, wait_kind(function));
     current_context = reply.context;
     return results_of(std::move(reply));
   }
@@ -94,9 +94,9 @@ class Tenant : public std::enable_shared_from_this<Tenant> {
 
   bool is_lost() const { return connection_.has_ended(); }
 
-  // Held across a fork, so that the child finds the mirror whole.
+  // A fork holds this lock, so that the child finds the mirror in a consistent state.
   std::mutex& mutex() { return mutex_; }
-  // In a forked child.
+  // Cuts a forked child off from its parent's connection and memory.
   void abandon();
 
   std::atomic<int> idle_workers{0};
@@ -104,23 +104,41 @@ class Tenant : public std::enable_shared_from_this<Tenant> {
  private:
   static constexpr size_t USUAL_SPEC_BYTES = 128;
 
+  using Lock = std::unique_lock<std::mutex>;
+
   template <class Request>
-  std::optional<Reply> exchange(Request& request, Deadline deadline) {
-    std::unique_lock lock(mutex_);
+  std::optional<Reply> exchange(Request& request, WaitKind kind, Deadline deadline = {}) {
+    if (kind == WaitKind::withdrawn) allow_cancellation();
+    Lock lock(mutex_);
     TicketPool::Ticket ticket(tickets_);
     request.ticket = ticket.id();
     connection_.send(request);
-    wait_until(lock, deadline, [&] { return ticket.answer().has_value(); });
+    // This runs however the wait ends: by a timeout, an exception or the thread's cancellation.
+    bool must_withdraw = kind == WaitKind::withdrawn;
+    const OnExit withdraw([&] {
+      if (must_withdraw) ignoring_errors([&] { send(Unfollow{ticket.id()}); });
+    });
+    wait_until(lock, kind, deadline, [&] { return ticket.answer().has_value(); });
+    must_withdraw &= !ticket.answer();
     return std::move(ticket.answer());
   }
 
   template <class Condition>
-  void wait_until(std::unique_lock<std::mutex>& lock, Deadline deadline, const Condition& holds) {
-    while (!holds() && (!deadline || Clock::now() < *deadline)) hear_more(lock, deadline);
+  void wait_until(Lock& lock, WaitKind kind, Deadline deadline, const Condition& holds) {
+    while (!holds() && (!deadline || Clock::now() < *deadline)) {
+      const auto until =
+          std::min(Clock::now() + slice(), deadline.value_or(Clock::time_point::max()));
+      while (!holds() && Clock::now() < until) receive_or_sleep(lock, until);
+      if (!holds() && kind != WaitKind::uninterrupted) allow_interruption(lock);
+    }
   }
 
   std::shared_ptr<const Kernel> remembered(Compile& request);
-  void hear_more(std::unique_lock<std::mutex>& lock, Deadline deadline);
+  void receive_or_sleep(Lock& lock, Clock::time_point until);
+  bool receive();
+  static Clock::duration slice();
+  static void allow_cancellation();
+  static void allow_interruption(Lock& lock);
   void take_credit(int64_t stream);
   static bool asks_for_blocking();
   static int64_t origin();
@@ -129,8 +147,9 @@ class Tenant : public std::enable_shared_from_this<Tenant> {
   const bool is_blocking_ = asks_for_blocking();
   Connection connection_;
   std::mutex mutex_;
-  std::condition_variable heard_;
-  bool is_receiving_ = false;
+  Clock::time_point receiver_lease_{};  // Until when some thread is watching the notice socket.
+  uint32_t receptions_ = 0;             // A futex, on which the other waiting threads sleep.
+  int sleepers_ = 0;
   std::optional<Error> lost_;
   Mirror mirror_;
   TicketPool tickets_;

@@ -1,15 +1,11 @@
 // A tenant's three sockets. It knows how messages travel, and nothing of what they mean.
 #pragma once
 
-#include <chrono>
 #include <mutex>
 
-#include "transport/control.hpp"
 #include "transport/outbox.hpp"
 
 namespace npumux {
-
-using Deadline = std::optional<Clock::time_point>;
 
 std::vector<Variable> settings_in_environment();
 
@@ -23,20 +19,21 @@ class Connection {
     if (!outbox_.send(std::forward<Request>(request))) throw control_.lost();
   }
 
-  // One thread at a time. Empty if the deadline passes first.
-  std::vector<Notice> receive(Deadline deadline);
+  // Returns the next frame's notices, if a whole frame has come. One thread at a time.
+  std::optional<std::vector<Notice>> receive();
+
+  // Sleeps until `receive` may have something, or the time comes. False if the daemon has gone.
+  bool sleep_until(Clock::time_point time) const;
 
   UniqueFd open_segment(int64_t address);
 
   bool has_ended() const;
+  Error lost() const { return control_.lost(); }
 
-  // In a forked child, whose copy of the socket would hide the parent's exec.
+  // Closes a forked child's copy of the control socket, which would hide the parent's exec.
   void abandon() { control_.close(); }
 
  private:
-  void await_daemon(zmq::Socket& socket);
-  std::optional<std::vector<Notice>> take_frame();
-
   Control control_;
   std::mutex control_mutex_;
   Descriptors listeners_;

@@ -1,9 +1,9 @@
 #include "transport/control.hpp"
 
-#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 
@@ -45,17 +45,41 @@ std::optional<Error> refusal_in(const msgpack::object& packet) {
   return Error(code == ACL_SUCCESS ? ACL_ERROR_RT_INTERNAL_ERROR : code, refused.message);
 }
 
+bool is_absent(int error) { return error == ENOENT || error == ECONNREFUSED || error == ENOTDIR; }
+
 }  // namespace
+
+bool poll_until(pollfd* watched, nfds_t count, Clock::time_point deadline) {
+  for (;;) {
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
+    const int ready = poll(watched, count, static_cast<int>(std::clamp<int64_t>(left, 0, INT_MAX)));
+    if (ready > 0 || left <= 0) return ready > 0;
+  }
+}
 
 Control::Control() {
   const char* named = variable(DIRECTORY_VARIABLE);
-  const bool is_connected =
-      named ? connect(named) : connect(SYSTEM_DIRECTORY) || connect(user_directory());
-  if (!is_connected) {
-    const std::string cause = std::strerror(errno);
-    fail(ACL_ERROR_RT_DEV_SETUP_ERROR, "no npumux daemon answers in ", directory_, ": ", cause,
+  int error = connect(named ? named : SYSTEM_DIRECTORY);
+  if (error != 0 && !named) {
+    // If the user has no daemon of their own, the trouble with the system's is the one to report.
+    const int own_error = connect(user_directory());
+    if (is_absent(own_error) && !is_absent(error)) {
+      directory_ = SYSTEM_DIRECTORY;
+    } else {
+      error = own_error;
+    }
+  }
+  if (error == EACCES) {
+    fail(ACL_ERROR_RT_NO_PERMISSION, "user ", geteuid(), " may not use the daemon in ", directory_,
+         " (ask its owner for a rule that admits you, or use npumux run --private)");
+  } else if (is_absent(error)) {
+    fail(ACL_ERROR_RT_DEV_SETUP_ERROR, "no npumux daemon answers in ", directory_, ": ",
+         std::strerror(error),
          named ? join(" (start one with npumuxd --dir ", directory_, ")")
                : " (start one with npumuxd, or start this program with npumux run)");
+  } else if (error != 0) {
+    fail(ACL_ERROR_RT_DEV_SETUP_ERROR, "cannot connect to the daemon in ", directory_, ": ",
+         std::strerror(error));
   }
   // Anybody can make a directory in /tmp, and so pose as this user's daemon.
   ucred peer{};
@@ -68,30 +92,37 @@ Control::Control() {
   ask<Granted>(Hello{FINGERPRINT});
 }
 
-bool Control::connect(const std::string& directory) {
+// Returns 0, or the errno of the step that failed.
+int Control::connect(const std::string& directory) {
   directory_ = directory;
   sockaddr_un address{AF_UNIX, {}};
   std::string path = join(directory, "/", CONTROL_SOCKET);
   UniqueFd shortcut;
   if (path.size() >= sizeof address.sun_path) {
     shortcut = UniqueFd(open(directory.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
-    if (!shortcut) return false;
+    if (!shortcut) return errno;
     path = join("/proc/self/fd/", shortcut.get(), "/", CONTROL_SOCKET);
   }
   path.copy(address.sun_path, sizeof address.sun_path - 1);
   socket_ = UniqueFd(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
-  if (!socket_) return false;
-  limit_waits(HANDSHAKE_SECONDS);
-  const auto* generic = reinterpret_cast<const sockaddr*>(&address);
-  return TEMP_FAILURE_RETRY(::connect(fd(), generic, sizeof address)) == 0;
+  if (!socket_) return errno;
+  // Connecting waits if the daemon's backlog is full.
+  const timeval limit{HANDSHAKE_SECONDS, 0};
+  setsockopt(fd(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+  while (::connect(fd(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
+    if (errno != EINTR) return errno == EAGAIN ? ETIMEDOUT : errno;
+    if (Clock::now() > deadline_) return ETIMEDOUT;
+  }
+  return 0;
 }
 
-void Control::wait_without_limit() { limit_waits(0); }
-
-void Control::limit_waits(time_t seconds) {
-  const timeval limit{seconds, 0};
-  setsockopt(fd(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
-  setsockopt(fd(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+void Control::await(int readable) const {
+  pollfd watched[] = {{readable, POLLIN, 0}, {fd(), 0, 0}};
+  if (!poll_until(watched, 2, deadline_)) {
+    fail(ACL_ERROR_RT_DEV_SETUP_ERROR, "the daemon in ", directory_, " gave no answer in ",
+         HANDSHAKE_SECONDS, " seconds (it may be stopped, or out of descriptors)");
+  }
+  if (watched[0].revents == 0) throw lost();
 }
 
 void Control::send(const std::string& bytes, int fd_to_send) {
@@ -112,11 +143,8 @@ void Control::send(const std::string& bytes, int fd_to_send) {
 msgpack::object_handle Control::receive(Descriptors* received) {
   char bytes[ANSWER_BYTES];
   Packet packet(bytes, sizeof bytes);
+  await(fd());
   const ssize_t size = TEMP_FAILURE_RETRY(recvmsg(fd(), &packet.header, MSG_CMSG_CLOEXEC));
-  if (size < 0 && errno == EAGAIN) {
-    fail(ACL_ERROR_RT_DEV_SETUP_ERROR, "the daemon in ", directory_, " gave no answer in ",
-         HANDSHAKE_SECONDS, " seconds (if it is stopped, continue or restart it)");
-  }
   if (size <= 0) throw lost();
   if (const cmsghdr* rights = CMSG_FIRSTHDR(&packet.header)) {
     for (size_t index = 0; CMSG_LEN(index * sizeof(int)) < rights->cmsg_len; ++index) {

@@ -1,19 +1,18 @@
 #include "transport/outbox.hpp"
 
-#include <signal.h>
 #include <sys/timerfd.h>
 
 #include <algorithm>
 
-#include "base/error.hpp"
+#include "base/call_scope.hpp"
 
 namespace npumux {
 namespace {
 
-// About as long as the launch before takes to reach an engine and be reported.
+// How long a batch waits for more launches: about the round trip of one launch to an engine.
 constexpr Clock::duration HOLD = std::chrono::microseconds(200);
 
-// A flood is held for longer, so that it wakes the daemon less often.
+// In a long burst a batch waits longer, so that the daemon is woken less often.
 constexpr Clock::duration LONGEST_HOLD = std::chrono::milliseconds(1);
 constexpr int HOLDS_A_BURST = 8;
 
@@ -76,24 +75,21 @@ bool Outbox::flush(std::string_view then) {
   return is_sent;
 }
 
-// False if the host has no descriptor or thread to spare, and then nothing is held.
+// Starts the thread that sends overdue batches. If that fails, launches are not batched.
 bool Outbox::start_timer() {
   if (flusher_.joinable()) return true;
+  const StandardDescriptorsReserved reserved;
   timer_ = UniqueFd(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
   if (!timer_) return false;
-  // The program's signals must go to its own threads.
-  sigset_t all, former;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &former);
+  const SignalsBlocked blocked;
   try {
     flusher_ = std::thread(&Outbox::flush_when_due, this);
   } catch (const std::system_error&) {
   }
-  pthread_sigmask(SIG_SETMASK, &former, nullptr);
   return flusher_.joinable();
 }
 
-// Zero stops it.
+// A delay of zero stops the timer.
 void Outbox::set_timer(std::chrono::nanoseconds delay) {
   is_timer_set_ = delay.count() != 0;
   const itimerspec once{{}, {0, delay.count()}};

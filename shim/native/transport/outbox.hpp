@@ -1,21 +1,18 @@
 // Sends a tenant's messages in order, from any thread, and never waits.
 //
-// A lone launch goes at once. One that follows closely on another finds the stream busy, so it is
-// held and goes with its neighbours: before any other message, or within a millisecond.
+// A single launch is sent at once. Launches that come in quick succession are batched into one
+// message, which is sent before any other message, or else within a millisecond.
 #pragma once
 
-#include <chrono>
 #include <mutex>
 #include <thread>
 
-#include "protocol.hpp"
+#include "transport/control.hpp"
 #include "transport/zmq.hpp"
 
 namespace npumux {
 
-using Clock = std::chrono::steady_clock;
-
-// Goes before each frame.
+// Each frame starts with its length in bytes.
 using FrameLength = uint32_t;
 
 class Outbox {
@@ -24,7 +21,7 @@ class Outbox {
   Outbox(const Outbox&) = delete;
   ~Outbox();
 
-  // Each is false once the daemon has gone.
+  // Both return false once the daemon has gone.
   bool send(Launch launch);
 
   template <class Request>

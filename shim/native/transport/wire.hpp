@@ -29,7 +29,7 @@ std::string encode(const Message& message, std::string prefix = {}) {
   return prefix;
 }
 
-// msgpack makes room for an array on its header's word, so none may claim more than has come.
+// Unpacks a message. msgpack allocates whatever an array's header claims, so claims are limited.
 inline msgpack::object_handle unpack(std::string_view packed) {
   constexpr size_t DEPTH = 32;
   const size_t most = packed.size();
@@ -76,13 +76,15 @@ class Values {
       add(reinterpret_cast<uintptr_t>(item));
     } else if constexpr (std::is_enum_v<Item>) {
       add(static_cast<int32_t>(item));
+    } else if constexpr (std::is_trivial_v<Item> && !std::is_arithmetic_v<Item>) {
+      add(Bytes::of(item));
     } else {
       pack_onto(items_, item);
       ++count_;
     }
   }
 
-  // Writes the items, in order, through the pointers.
+  // Writes the items, in order, through the pointers. A null one skips its item.
   template <class... Targets>
   void store(Targets*... targets) const {
     [[maybe_unused]] size_t offset = 0;
@@ -96,7 +98,7 @@ class Values {
     return item;
   }
 
-  // For a field that the daemon passes on unread.
+  // Packs the array as bytes, for a field that the daemon passes to an engine unread.
   Bytes sealed() const {
     Bytes bytes;
     if (count_ > 0) pack_onto(bytes.data, *this);
@@ -114,6 +116,7 @@ class Values {
  private:
   template <class Target>
   static void store_one(const msgpack::object& item, Target* target) {
+    if (target == nullptr) return;
     if constexpr (std::is_pointer_v<Target>) {
       *target = static_cast<Target>(as_pointer(item.as<int64_t>()));
     } else if constexpr (std::is_enum_v<Target>) {

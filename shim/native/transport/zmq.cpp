@@ -1,7 +1,6 @@
 #include "transport/zmq.hpp"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <glob.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -21,7 +20,7 @@ constexpr int STREAM = 11;
 enum Flag { DONTWAIT = 1, SNDMORE = 2 };
 enum Option { FD = 14, LINGER = 17, SNDHWM = 23, RCVHWM = 24, USE_FD = 89 };
 
-// What a context and two connected sockets open.
+// How many descriptors a context and two connected sockets open.
 constexpr size_t DESCRIPTORS = 9;
 
 struct Message {
@@ -86,7 +85,8 @@ void check(bool succeeded) {
   if (!succeeded) fail(ACL_ERROR_RT_DEV_SETUP_ERROR, "ZeroMQ failed: ", std::strerror(errno));
 }
 
-// libzmq aborts the process where it finds no descriptor for a thread or a connection.
+// libzmq aborts the process if it runs out of descriptors, so this first checks that enough are
+// free.
 void* new_context() {
   const Library& loaded = library();
   {
@@ -99,6 +99,8 @@ void* new_context() {
   return loaded.ctx_new();
 }
 
+void end_context(void* context) { TEMP_FAILURE_RETRY(library().ctx_term(context)); }
+
 bool is_listening(const UniqueFd& socket) {
   int listens = 0;
   socklen_t size = sizeof listens;
@@ -107,7 +109,7 @@ bool is_listening(const UniqueFd& socket) {
 
 }  // namespace
 
-Context::Context() : handle_(new_context(), library().ctx_term) { check(get() != nullptr); }
+Context::Context() : handle_(new_context(), end_context) { check(get() != nullptr); }
 
 Socket::Socket(const Context& context, UniqueFd listener)
     : handle_(library().socket(context.get(), STREAM), library().close) {
@@ -122,11 +124,11 @@ Socket::Socket(const Context& context, UniqueFd listener)
   size_t size = sizeof fd_;
   check(library().getsockopt(socket, FD, &fd_, &size) == 0);
   // The listener is bound already, so the address only names the transport.
-  check(library().bind(socket, "ipc://npumuxd") == 0);
+  check(TEMP_FAILURE_RETRY(library().bind(socket, "ipc://npumuxd")) == 0);
   listener.release();
 }
 
-// A connection shows as an empty chunk.
+// ZeroMQ announces a new connection with an empty chunk.
 bool Socket::meet_peer() {
   std::string nothing;
   return receive_part(peer_) && receive_part(nothing);

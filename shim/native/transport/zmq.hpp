@@ -16,7 +16,7 @@ class Context {
   void* get() const { return handle_.get(); }
 
  private:
-  std::unique_ptr<void, int (*)(void*)> handle_;
+  std::unique_ptr<void, void (*)(void*)> handle_;
 };
 
 // A raw stream of bytes with one peer, which connects to the listener. It never blocks. Only one
