@@ -9,9 +9,15 @@ from typing import Any
 
 from . import _by_hand, _native
 
-_launch_callback = _native.bind("npumux_python_aclrtLaunchCallback", c_int, c_void_p, c_size_t, c_int, c_void_p)
-_launch_host_func = _native.bind("npumux_python_aclrtLaunchHostFunc", c_int, c_void_p, c_void_p, c_size_t)
-_set_exception_callback = _native.bind("npumux_python_aclrtSetExceptionInfoCallback", c_int, c_void_p)
+_launch_callback = _native.bind(
+    "npumux_python_aclrtLaunchCallback", c_int, c_void_p, c_size_t, c_int, c_void_p
+)
+_launch_host_func = _native.bind(
+    "npumux_python_aclrtLaunchHostFunc", c_int, c_void_p, c_void_p, c_size_t
+)
+_set_exception_callback = _native.bind(
+    "npumux_python_aclrtSetExceptionInfoCallback", c_int, c_void_p
+)
 
 _Function = Callable[[Any], object]
 _Callback = CFUNCTYPE(None, c_size_t)

@@ -16,8 +16,8 @@ _TABLES = ("codes", "dtypes", "enums", "fusion", "limits", "messages", "models")
 def files() -> Iterator[tuple[str, str]]:
     for package in ("npumux", "torch_atb"):
         yield f"{_TARGET}/{package}/py.typed", ""
-        for path in (_SHIM / package).glob("*.py"):
-            yield f"{_TARGET}/{package}/{path.name}", path.read_text()
+        for path in (_SHIM / package).rglob("*.py"):
+            yield f"{_TARGET}/{path.relative_to(_SHIM)}", path.read_text()
     yield f"{_TARGET}/npumux/_protocol/__init__.py", f'"""{BANNER}"""\n'
     for name in _TABLES:
         source = Path(npumux_protocol.__file__).with_name(f"{name}.py")

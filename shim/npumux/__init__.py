@@ -1,15 +1,15 @@
 """Tensors, streams, graphs and super kernels on npumux's devices."""
 
 from ._control import evict, resume, set_hints, set_policy, suspend
-from ._errors import ArgumentError, Error, GraphError, OutOfMemoryError
-from ._graph import Graph, GraphBuilder
-from ._model import Model
-from ._operation import Compiled, Operation
-from ._operator import Operator, run
-from ._scope import SuperKernel, super_kernel
-from ._specs import Spec
-from ._streams import Event, Stream, current_stream, device_count, set_device, synchronize
-from ._tensor import Tensor, empty, tensor, zeros
+from ._graphs.graph import Graph, GraphBuilder
+from ._graphs.scope import SuperKernel, super_kernel
+from ._native.errors import ArgumentError, Error, GraphError, OutOfMemoryError
+from ._operators.model import Model
+from ._operators.operation import Compiled, Operation
+from ._operators.operator import Operator, run
+from ._storage.streams import Event, Stream, current_stream, device_count, set_device, synchronize
+from ._tensors.specs import Spec
+from ._tensors.tensor import Tensor, empty, tensor, zeros
 
 __all__ = [
     "ArgumentError",

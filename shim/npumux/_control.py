@@ -2,8 +2,8 @@
 
 from typing import Unpack
 
-from ._orders import Hints, give_order
-from ._streams import current_stream
+from ._native.orders import Hints, give_order
+from ._storage.streams import current_stream
 
 
 def set_hints(tenant: int | str | None = None, **hints: Unpack[Hints]) -> None:

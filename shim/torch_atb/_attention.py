@@ -4,7 +4,7 @@ from itertools import accumulate
 from math import prod
 
 from npumux import ArgumentError
-from npumux._trace import Trace, Value
+from npumux._operators.trace import Trace, Value
 
 from ._lowering import Lowering, apply, lowering, refuse_changed, unsupported
 from ._params import RopeParam, SelfAttentionParam

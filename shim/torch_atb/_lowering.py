@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from npumux._protocol.codes import Code
 
 from npumux import ArgumentError, Operator
-from npumux._trace import Trace, Value
+from npumux._operators.trace import Trace, Value
 
 from ._params import (
     ActivationParam,

@@ -5,9 +5,9 @@ from copy import deepcopy
 from typing import Any
 
 import npumux
-from npumux._composite import Composite
-from npumux._host import is_on_npu, is_torch
-from npumux._trace import Trace, Value, Values
+from npumux._graphs.composite import Composite
+from npumux._operators.trace import Trace, Value, Values
+from npumux._tensors.host import is_on_npu, is_torch
 
 from . import _attention  # noqa: F401 (it registers its params)
 from ._lowering import lowering

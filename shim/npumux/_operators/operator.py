@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from copy import copy
 from typing import Any, Self
 
-from ._errors import ArgumentError
-from ._kernels import launch, operator_kernel
-from ._operation import Operation, on_device, operands_of, specs_of_outputs
-from ._protocol.fusion import ANYWHERE, Placement
-from ._specs import CODES, dtype_name
-from ._tensor import Tensor, for_kernel
-from ._torch_npu import takes_torch_npu
-from ._trace import Call, Trace, Value, Values
+from .._native.errors import ArgumentError
+from .._protocol.fusion import ANYWHERE, Placement
+from .._tensors.specs import CODES, dtype_name
+from .._tensors.tensor import Tensor, for_kernel
+from .kernels import launch, operator_kernel
+from .operation import Operation, on_device, operands_of, specs_of_outputs
+from .torch_npu import takes_torch_npu
+from .trace import Call, Trace, Value, Values
 
 _DTYPE_ATTRIBUTES = ("dtype", "dst_type")
 

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 import acl
 
-from . import _native
-from ._errors import ArgumentError, check, value
-from ._orders import Hints, give_order
-from ._protocol.codes import Code
-from ._protocol.enums import EventFlag, Progress, RecordedStatus
+from .._native import library
+from .._native.errors import ArgumentError, check, value
+from .._native.orders import Hints, give_order
+from .._protocol.codes import Code
+from .._protocol.enums import EventFlag, Progress, RecordedStatus
 
 if TYPE_CHECKING:
-    from ._scope import SuperKernel
-    from ._storage import Storage
+    from .._graphs.scope import SuperKernel
+    from .storage import Storage
 
 T = TypeVar("T")
 
@@ -33,14 +33,14 @@ class Context:
         self.is_blocking = os.environ.get("TASK_QUEUE_ENABLE", "").strip() == "0"
         if not handle:
             self.handle = value(self.call(acl.rt.create_context, device))
-            _native.when_gone(self, _native.discard, self.handle)
+            library.when_gone(self, library.discard, self.handle)
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
-        previous = _native.exchange_context(self.handle)
+        previous = library.exchange_context(self.handle)
         try:
             return function(*arguments)
         finally:
-            _native.exchange_context(previous)
+            library.exchange_context(previous)
 
 
 class Stream:
@@ -55,7 +55,7 @@ class Stream:
     def _open(self, context: Context, priority: int) -> Self:
         self._context = context
         self._handle = value(context.call(acl.rt.create_stream_with_config, priority, 0))
-        _native.when_gone(self, lambda handle, _: _native.discard(handle), self._handle, context)
+        library.when_gone(self, lambda handle, _: library.discard(handle), self._handle, context)
         return self
 
     @classmethod
@@ -104,7 +104,7 @@ class Event:
     def __init__(self) -> None:
         context, flags = current_stream()._context, EventFlag.SYNC | EventFlag.TIME_LINE
         self._handle = value(context.call(acl.rt.create_event_ex_with_flag, flags))
-        _native.when_gone(self, lambda handle, _: _native.discard(handle), self._handle, context)
+        library.when_gone(self, lambda handle, _: library.discard(handle), self._handle, context)
 
     def __enter__(self) -> Self:
         return self
@@ -171,7 +171,7 @@ def set_device(device: int) -> None:
 def current_stream() -> Stream:
     """A thread starts on the device that it has set through `acl`, or else on device 0."""
     if not this_thread.streams:
-        _native.exchange_context(context := _native.exchange_context(0))
+        library.exchange_context(context := library.exchange_context(0))
         device, status = acl.rt.get_device() if context else (0, 0)
         set_device(0 if status else device)
     return this_thread.streams[-1]

@@ -6,16 +6,16 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, Self, TypeVar
 
-from ._composite import Composite
-from ._errors import ArgumentError, GraphError
-from ._kernels import operator_kernel
-from ._operation import Operation
-from ._operator import Operator
-from ._protocol.fusion import ANYWHERE
-from ._protocol.limits import GRAPH_DEPTH, GRAPH_NODES, GRAPH_TENSORS
-from ._scope import syncs_all
-from ._specs import Shape, ShapeLike, Spec, checked_spec
-from ._trace import Call, Trace, Value, Values
+from .._native.errors import ArgumentError, GraphError
+from .._operators.kernels import operator_kernel
+from .._operators.operation import Operation
+from .._operators.operator import Operator
+from .._operators.trace import Call, Trace, Value, Values
+from .._protocol.fusion import ANYWHERE
+from .._protocol.limits import GRAPH_DEPTH, GRAPH_NODES, GRAPH_TENSORS
+from .._tensors.specs import Shape, ShapeLike, Spec, checked_spec
+from .composite import Composite
+from .scope import syncs_all
 
 N = TypeVar("N")
 Reshape = Callable[[Shape], ShapeLike]

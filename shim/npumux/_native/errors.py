@@ -4,7 +4,7 @@ from typing import TypeVar
 
 import acl
 
-from ._protocol.codes import Code
+from .._protocol.codes import Code
 
 T = TypeVar("T")
 

@@ -8,34 +8,34 @@ from ctypes import POINTER, byref, c_char_p, c_int64, c_size_t
 from functools import cached_property, lru_cache
 from itertools import islice
 
-from . import _native
-from ._errors import check
-from ._protocol.dtypes import ELEMENTS
-from ._protocol.enums import DataType, Format
-from ._protocol.fusion import ANYWHERE, Placement
-from ._protocol.limits import CACHED_KERNELS
-from ._protocol.messages import Form, Interface
-from ._specs import CODES, Spec
-from ._storage import Storage
-from ._streams import Event, Stream, current_stream, this_thread
+from .._native import library
+from .._native.errors import check
+from .._protocol.dtypes import ELEMENTS
+from .._protocol.enums import DataType, Format
+from .._protocol.fusion import ANYWHERE, Placement
+from .._protocol.limits import CACHED_KERNELS
+from .._protocol.messages import Form, Interface
+from .._storage.storage import Storage
+from .._storage.streams import Event, Stream, current_stream, this_thread
+from .._tensors.specs import CODES, Spec
 
 Specs = tuple[Spec | None, ...]
 
 
 class Kernel:
     def __init__(self, form: Form, text: bytes, parts: Iterable[Kernel] = ()) -> None:
-        handles = _native.words(part.handle for part in parts)
+        handles = library.words(part.handle for part in parts)
         results = handle, name, facts, length = (
             c_size_t(),
             c_char_p(),
             POINTER(c_int64)(),
             c_size_t(),
         )
-        check(_native.compile_kernel(form, text, handles, len(handles) // 8, *map(byref, results)))
+        check(library.compile_kernel(form, text, handles, len(handles) // 8, *map(byref, results)))
         self.handle: int = handle.value
         self.name = (name.value or b"").decode()
         self.facts: list[int] = facts[: length.value]
-        _native.when_gone(self, _native.release_kernel, self.handle)
+        library.when_gone(self, library.release_kernel, self.handle)
 
     @cached_property
     def outputs(self) -> list[Spec]:
@@ -86,7 +86,7 @@ def launch_on(
         storage.read_on(stream)
     for storage in writes:
         storage.write_on(stream)
-    words = _native.words([*addresses, *(each._handle for each in events)] if events else addresses)
-    check(_native.launch(kernel.handle, words, len(events), stream._handle))
+    words = library.words([*addresses, *(each._handle for each in events)] if events else addresses)
+    check(library.launch(kernel.handle, words, len(events), stream._handle))
     if stream._context.is_blocking:
         stream.synchronize()

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 import acl
 
-from ._errors import ArgumentError, check
-from ._host import HostData, numpy_dtype
-from ._specs import DTypeLike, Shape, ShapeLike, Spec, checked_spec, reshaped
-from ._storage import Storage, kernel_storage
+from .._native.errors import ArgumentError, check
+from .._storage.storage import Storage, kernel_storage
+from .host import HostData, numpy_dtype
+from .specs import DTypeLike, Shape, ShapeLike, Spec, checked_spec, reshaped
 
 _TO_DEVICE, _TO_HOST = 1, 2
 
@@ -166,6 +166,6 @@ def _apply(name: str, *inputs: Any, **attributes: Any) -> Tensor:
 
 
 def _operator(name: str, **attributes: Any) -> Any:
-    from ._operator import Operator  # It needs this module.
+    from .._operators.operator import Operator  # It needs this module.
 
     return Operator(name, **attributes)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ._errors import ArgumentError
-from ._specs import DTypeLike, checked_spec, dtype_name
+from .._native.errors import ArgumentError
+from .specs import DTypeLike, checked_spec, dtype_name
 
 
 def is_torch(data: object) -> bool:

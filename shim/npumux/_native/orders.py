@@ -5,8 +5,8 @@ from typing import TypedDict
 
 from acl._native import texts
 
-from . import _native
-from ._errors import check
+from . import library
+from .errors import check
 
 
 class Hints(TypedDict, total=False):
@@ -27,4 +27,4 @@ def give_order(
     for name, value in values.items():
         is_seconds = name == "deadline" and isinstance(value, int | float)
         words += [name, f"{value:.9f}s" if is_seconds else str(value)]
-    check(_native.order(verb.encode(), str(tenant).encode(), stream, texts(words), len(words)))
+    check(library.order(verb.encode(), str(tenant).encode(), stream, texts(words), len(words)))

@@ -7,17 +7,17 @@ from typing import Any
 
 import acl
 
-from . import _native
-from ._errors import ArgumentError, check, value
-from ._operation import on_device, operands_of
-from ._protocol.dtypes import ELEMENTS
-from ._protocol.enums import DataType, Format
-from ._protocol.models import GEAR_INPUT, VARIES
-from ._specs import Spec
-from ._storage import Storage
-from ._streams import Context, Stream, current_stream, refuse_in_scope
-from ._tensor import Tensor
-from ._torch_npu import takes_torch_npu
+from .._native import library
+from .._native.errors import ArgumentError, check, value
+from .._protocol.dtypes import ELEMENTS
+from .._protocol.enums import DataType, Format
+from .._protocol.models import GEAR_INPUT, VARIES
+from .._storage.storage import Storage
+from .._storage.streams import Context, Stream, current_stream, refuse_in_scope
+from .._tensors.specs import Spec
+from .._tensors.tensor import Tensor
+from .operation import on_device, operands_of
+from .torch_npu import takes_torch_npu
 
 
 class Model:
@@ -31,7 +31,7 @@ class Model:
         self.name = os.fspath(path)
         self._id = value(context.call(acl.mdl.load_from_file, self.name))
         self._streams: set[Stream] = set()
-        _native.when_gone(self, _retire, self._id, self._streams, context)
+        library.when_gone(self, _retire, self._id, self._streams, context)
         desc = acl.mdl.create_desc()
         try:
             check(acl.mdl.get_desc(desc, self._id))
@@ -57,7 +57,7 @@ class Model:
             each._storage.read_on(stream)
         self._streams.add(stream)
         with _dataset(tensors) as given, _dataset([None] * len(self.outputs)) as results:
-            status = _native.execute_model(self._id, given, results, stream._handle)
+            status = library.execute_model(self._id, given, results, stream._handle)
             places = range(len(self.outputs))
             buffers = (acl.mdl.get_dataset_buffer(results, each) for each in places)
             storages = [Storage.adopted(acl.get_data_buffer_addr(each)) for each in buffers]
@@ -79,7 +79,7 @@ class Model:
 
 
 def _retire(model: int, streams: set[Stream], _context: Context) -> None:
-    _native.retire_model(model, _native.words(each._handle for each in streams), len(streams))
+    library.retire_model(model, library.words(each._handle for each in streams), len(streams))
 
 
 def _fits(given: Spec, wanted: Spec) -> bool:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
-from ._errors import ArgumentError
-from ._kernels import Kernel
-from ._protocol.fusion import Placement
-from ._protocol.limits import FUSED_STEPS
-from ._specs import ShapeLike, Spec, reshaped
+from .._native.errors import ArgumentError
+from .._protocol.fusion import Placement
+from .._protocol.limits import FUSED_STEPS
+from .._tensors.specs import ShapeLike, Spec, reshaped
+from .kernels import Kernel
 
 
 class Value(NamedTuple):

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._errors import ArgumentError
-from ._protocol.dtypes import ELEMENTS, REALS
-from ._protocol.limits import TENSOR_BYTES, TENSOR_RANK
+from .._native.errors import ArgumentError
+from .._protocol.dtypes import ELEMENTS, REALS
+from .._protocol.limits import TENSOR_BYTES, TENSOR_RANK
 
 Shape = tuple[int, ...]
 ShapeLike = int | Iterable[int]

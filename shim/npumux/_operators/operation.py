@@ -4,11 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ._errors import ArgumentError
-from ._host import HostData, is_on_npu
-from ._specs import Spec, checked_spec
-from ._tensor import Tensor, upload
-from ._trace import Trace, Value, Values
+from .._native.errors import ArgumentError
+from .._tensors.host import HostData, is_on_npu
+from .._tensors.specs import Spec, checked_spec
+from .._tensors.tensor import Tensor, upload
+from .trace import Trace, Value, Values
 
 Operand = Tensor | HostData | None
 

@@ -5,10 +5,10 @@ from typing import Self
 
 import acl
 
-from . import _native
-from ._errors import check, value
-from ._protocol.codes import Code
-from ._streams import Stream, current_stream, refuse_in_scope, this_thread
+from .._native import library
+from .._native.errors import check, value
+from .._protocol.codes import Code
+from .streams import Stream, current_stream, refuse_in_scope, this_thread
 
 _STREAMS_REMEMBERED = 8
 
@@ -51,7 +51,7 @@ class Storage:
 
     def _own(self, address: int) -> None:
         self.address = address
-        _native.when_gone(self, _discard, address, self._streams, self.context)
+        library.when_gone(self, _discard, address, self._streams, self.context)
 
     def read_on(self, stream: Stream) -> None:
         if stream not in self._streams:
@@ -94,9 +94,9 @@ def _allocate(stream: Stream, size: int, is_for_kernel: bool) -> tuple[int, int]
     if not is_for_kernel:
         return stream._context.call(acl.rt.malloc_align32, size, 0)
     address = c_int64()
-    status = _native.malloc_in_order(size, stream._handle, byref(address))
+    status = library.malloc_in_order(size, stream._handle, byref(address))
     return address.value, status
 
 
 def _discard(address: int, streams: set[Stream], _context: object) -> None:
-    _native.discard(address, [stream._handle for stream in streams])
+    library.discard(address, [stream._handle for stream in streams])

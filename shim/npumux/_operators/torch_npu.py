@@ -5,14 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial, wraps
 from typing import Any, TypeVar, cast
 
-from . import _native
-from ._errors import ArgumentError
-from ._host import is_on_npu
-from ._kernels import launch, operator_kernel
-from ._specs import checked_spec
-from ._storage import Storage
-from ._streams import Context, Stream, this_thread
-from ._tensor import Tensor, for_kernel
+from .._native import library
+from .._native.errors import ArgumentError
+from .._storage.storage import Storage
+from .._storage.streams import Context, Stream, this_thread
+from .._tensors.host import is_on_npu
+from .._tensors.specs import checked_spec
+from .._tensors.tensor import Tensor, for_kernel
+from .kernels import launch, operator_kernel
 
 Run = TypeVar("Run", bound=Callable[..., Any])
 
@@ -101,7 +101,7 @@ def _drained_stream(device: Any) -> Stream:
 
 @cache
 def _stream(handle: int, device: int) -> Stream:
-    return Stream._of(handle, Context(device, _native.context_of(handle)))
+    return Stream._of(handle, Context(device, library.context_of(handle)))
 
 
 def _allocate(device: Any, size: int) -> Storage:

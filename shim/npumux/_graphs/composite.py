@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ._errors import ArgumentError
-from ._host import HostData
-from ._kernels import Kernel, launch
-from ._operation import (
+from .._native.errors import ArgumentError
+from .._operators.kernels import Kernel, launch
+from .._operators.operation import (
     Compiled,
     Operand,
     Operation,
@@ -15,15 +14,16 @@ from ._operation import (
     spec_of,
     specs_of_outputs,
 )
-from ._operator import run
-from ._protocol.fusion import Outline, Placement
-from ._protocol.messages import Form
-from ._specs import Spec
-from ._storage import Storage, kernel_storage
-from ._streams import Stream, current_stream, this_thread
-from ._tensor import Tensor, for_kernel
-from ._torch_npu import takes_torch_npu
-from ._trace import Trace
+from .._operators.operator import run
+from .._operators.torch_npu import takes_torch_npu
+from .._operators.trace import Trace
+from .._protocol.fusion import Outline, Placement
+from .._protocol.messages import Form
+from .._storage.storage import Storage, kernel_storage
+from .._storage.streams import Stream, current_stream, this_thread
+from .._tensors.host import HostData
+from .._tensors.specs import Spec
+from .._tensors.tensor import Tensor, for_kernel
 
 _PLANS_REMEMBERED = 256
 _SMALL_WORKSPACE = 1 << 20

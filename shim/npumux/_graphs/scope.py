@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from ._composite import compile_outline, describe
-from ._errors import ArgumentError
-from ._kernels import Kernel, launch_on, operator_kernel
-from ._operation import Compiled
-from ._protocol.fusion import ANYWHERE, SYNC_ALL, Outline, Placement, parse_options
-from ._specs import Spec
-from ._storage import Storage
-from ._streams import Event, Stream, current_stream, refuse_in_scope, this_thread
+from .._native.errors import ArgumentError
+from .._operators.kernels import Kernel, launch_on, operator_kernel
+from .._operators.operation import Compiled
+from .._protocol.fusion import ANYWHERE, SYNC_ALL, Outline, Placement, parse_options
+from .._storage.storage import Storage
+from .._storage.streams import Event, Stream, current_stream, refuse_in_scope, this_thread
+from .._tensors.specs import Spec
+from .composite import compile_outline, describe
 
 
 def syncs_all(options: str) -> bool:

@@ -1,0 +1,1 @@
+"""Graphs and super kernels, which fuse operators into one kernel."""

@@ -1,0 +1,1 @@
+"""The shim's entry points, and their errors as exceptions."""

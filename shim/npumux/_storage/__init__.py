@@ -1,0 +1,1 @@
+"""Streams, events, and the device memory that they use."""

@@ -1,0 +1,1 @@
+"""Tensors: their shapes and dtypes, and copies to and from the host."""
