@@ -30,7 +30,7 @@ class SuperKernel:
         self._reads: set[Storage] = set()
         self._writes: set[Storage] = set()
         self._receives: list[Event] = []
-        """Those of the next node."""
+        """The events that the next node waits for."""
         self._kernel: Kernel | None = None
 
     @property

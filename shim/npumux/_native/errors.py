@@ -22,7 +22,7 @@ class ArgumentError(Error, ValueError):
 
 
 class GraphError(ArgumentError):
-    """It names the graph, and the node and tensor at fault."""
+    """A graph is wrong. The message names it, and the node and tensor at fault."""
 
 
 class OutOfMemoryError(Error):

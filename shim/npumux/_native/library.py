@@ -31,5 +31,5 @@ def discard(target: int, streams: Iterable[int] = ()) -> None:
 
 
 def when_gone(owner: object, action: Callable[..., object], *arguments: object) -> None:
-    """Not at exit, when the daemon takes everything back by itself."""
+    """Run an action when `owner` is collected, but not at exit: the daemon cleans up then."""
     weakref.finalize(owner, action, *arguments).atexit = False

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from ctypes import POINTER, byref, c_char_p, c_int64, c_size_t
 from functools import cached_property, lru_cache
 from itertools import islice
+from typing import Protocol, cast
 
 from .._native import library
 from .._native.errors import check
@@ -39,7 +40,7 @@ class Kernel:
 
     @cached_property
     def outputs(self) -> list[Spec]:
-        """Of an operator."""
+        """The shapes and dtypes of an operator's outputs."""
         facts = iter(self.facts)
         return [
             Spec(tuple(islice(facts, next(facts))), ELEMENTS[DataType(dtype)].name)
@@ -49,7 +50,7 @@ class Kernel:
 
 @lru_cache(CACHED_KERNELS)
 def operator_kernel(name: str, attributes: str, inputs: Specs, outputs: Specs | None) -> Kernel:
-    """With no outputs, they are inferred."""
+    """Compile an operator. If `outputs` is None, they are inferred."""
     tensors = ([*map(_tensor_spec, specs or ())] for specs in (inputs, outputs))
     spec = [Interface.PYTHON, name, *tensors, json.loads(attributes), outputs is None]
     return Kernel(Form.JSON, json.dumps(spec).encode())
@@ -60,6 +61,20 @@ def _tensor_spec(spec: Spec | None) -> list[object]:
     return [dtype, Format.ND, shape, (), None]
 
 
+class _Collector(Protocol):
+    """What a `super_kernel` block does with a launch."""
+
+    def _add(
+        self,
+        stream: Stream,
+        kernel: Kernel,
+        addresses: list[int],
+        reads: Sequence[Storage],
+        writes: Sequence[Storage],
+        placement: Placement,
+    ) -> None: ...
+
+
 def launch(
     kernel: Kernel,
     addresses: list[int],
@@ -67,9 +82,9 @@ def launch(
     writes: Sequence[Storage],
     placement: Placement = ANYWHERE,
 ) -> None:
-    """On the current stream, or into the scope that this thread is in."""
+    """Queue a kernel on the current stream, or add it to this thread's super kernel."""
     if scope := this_thread.scope:
-        scope._add(current_stream(), kernel, addresses, reads, writes, placement)
+        cast(_Collector, scope)._add(current_stream(), kernel, addresses, reads, writes, placement)
     else:
         launch_on(current_stream(), kernel, addresses, reads, writes)
 

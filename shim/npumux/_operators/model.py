@@ -21,7 +21,7 @@ from .torch_npu import takes_torch_npu
 
 
 class Model:
-    """It is loaded on this thread's device, and unloaded once it is gone and its work is done.
+    """A model on this thread's device. It is unloaded once it is gone and its work is done.
 
     `inputs` and `outputs` give each one's `Spec` by name, with -1 for a size that varies.
     """
@@ -57,10 +57,12 @@ class Model:
             each._storage.read_on(stream)
         self._streams.add(stream)
         with _dataset(tensors) as given, _dataset([None] * len(self.outputs)) as results:
-            status = library.execute_model(self._id, given, results, stream._handle)
             places = range(len(self.outputs))
-            buffers = (acl.mdl.get_dataset_buffer(results, each) for each in places)
-            storages = [Storage.adopted(acl.get_data_buffer_addr(each)) for each in buffers]
+            try:
+                status = library.execute_model(self._id, given, results, stream._handle)
+            finally:  # Outputs may have been allocated before Ctrl-C ended a wait.
+                buffers = (acl.mdl.get_dataset_buffer(results, each) for each in places)
+                storages = [Storage.adopted(acl.get_data_buffer_addr(each)) for each in buffers]
             check(status)
             specs = [_spec(acl.mdl.get_dataset_tensor_desc(results, each)) for each in places]
         if stream._context.is_blocking:

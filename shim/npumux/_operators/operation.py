@@ -24,12 +24,12 @@ class Compiled(NamedTuple):
 
 
 class Operation(ABC):
-    """An input is a tensor of ours or torch_npu's, host data to be copied in, or None."""
+    """An operator or a graph. An input is our tensor, torch_npu's, host data, or None."""
 
     name: str
     _depth = 0
     _host_inputs: frozenset[int] = frozenset()
-    """Those whose elements decide shapes."""
+    """The indexes of the inputs whose elements decide shapes."""
 
     def __call__(self, *inputs: Any) -> Tensor:
         """Queue it, and give its first output."""

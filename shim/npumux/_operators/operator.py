@@ -65,6 +65,9 @@ class Operator(Operation):
         return outputs
 
 
+Tensor._operator = Operator
+
+
 def run(
     name: str, inputs: Sequence[Any], outputs: Sequence[Tensor] | None = None, /, **attributes: Any
 ) -> list[Tensor]:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 from .._native import library
 from .._native.errors import ArgumentError
-from .._storage.storage import Storage
+from .._storage.storage import Storage, lender
 from .._storage.streams import Context, Stream, this_thread
 from .._tensors.host import is_on_npu
 from .._tensors.specs import checked_spec
@@ -18,7 +18,7 @@ Run = TypeVar("Run", bound=Callable[..., Any])
 
 
 class Lent(Storage):
-    """A contiguous tensor's memory. PyTorch's allocator knows the stream, and frees it in order."""
+    """The memory of a contiguous torch_npu tensor. PyTorch's allocator owns and frees it."""
 
     __slots__ = ("is_written", "owner")
 
@@ -36,7 +36,7 @@ class Lent(Storage):
 
 
 def takes_torch_npu(run: Run) -> Run:
-    """If any operand is a torch_npu tensor, so are the results."""
+    """Let a `run` method take torch_npu tensors. If any operand is one, so are the results."""
 
     @wraps(run)
     def dispatch(self: object, *sides: Any, **named: Any) -> Any:
@@ -68,7 +68,7 @@ def _run_lent(
         raise ArgumentError(f"the tensors are on both {device} and {others[0]}")
     dense = {key: each.detach().resolve_neg().contiguous() for key, each in lent.items()}
     this_thread.streams.append(_drained_stream(device))
-    this_thread.lender = partial(_allocate, device)
+    lender.allocate = partial(_allocate, device)
     try:
         storages = {key: Lent(each) for key, each in dense.items()}
         ours = {
@@ -80,7 +80,7 @@ def _run_lent(
         theirs = {id(ours[key]): each for key, each in lent.items()}
         answers = [theirs[id(each)] if id(each) in theirs else _as_torch(each) for each in results]
     finally:
-        this_thread.lender = None
+        lender.allocate = None
         this_thread.streams.pop()
     for key, each in lent.items():
         if storages[key].is_written and each.data_ptr() != storages[key].address:

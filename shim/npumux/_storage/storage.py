@@ -1,5 +1,7 @@
 """Device memory, and the streams that use it."""
 
+import threading
+from collections.abc import Callable
 from ctypes import byref, c_int64
 from typing import Self
 
@@ -14,7 +16,7 @@ _STREAMS_REMEMBERED = 8
 
 
 class Storage:
-    """It is freed once this object is gone and its streams have passed their last use of it.
+    """A block of device memory, freed once this object is gone and its streams are done with it.
 
     Threads do not share streams as they do in PyTorch, so use by another thread is put in order
     here. Between the streams of one thread that is the program's job.
@@ -38,7 +40,7 @@ class Storage:
 
     @classmethod
     def adopted(cls, address: int) -> Self:
-        """A block that the current stream's latest command writes, or none."""
+        """Take over a block that the current stream's latest command writes. 0 is no block."""
         storage = cls(0, is_for_kernel=True)
         if address:
             storage._own(address)
@@ -46,7 +48,7 @@ class Storage:
 
     @property
     def block(self) -> int:
-        """The same for all that may overlap."""
+        """The start of the allocation. Storages that may overlap have the same."""
         return self.address
 
     def _own(self, address: int) -> None:
@@ -85,9 +87,17 @@ class Storage:
         self._streams.add(stream)
 
 
+class _Lender(threading.local):
+    allocate: Callable[[int], Storage] | None = None
+    """Set while outputs and workspaces must come from another library's allocator."""
+
+
+lender = _Lender()
+
+
 def kernel_storage(size: int) -> Storage:
-    """For what the current stream writes before anything else touches it."""
-    return this_thread.lender(size) if this_thread.lender else Storage(size, is_for_kernel=True)
+    """Allocate memory that the current stream will write before anything else touches it."""
+    return lender.allocate(size) if lender.allocate else Storage(size, is_for_kernel=True)
 
 
 def _allocate(stream: Stream, size: int, is_for_kernel: bool) -> tuple[int, int]:

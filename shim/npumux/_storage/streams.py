@@ -6,7 +6,7 @@ import os
 import threading
 from collections.abc import Callable
 from math import ceil
-from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
+from typing import Any, Protocol, Self, TypeVar, Unpack
 
 import acl
 
@@ -16,15 +16,11 @@ from .._native.orders import Hints, give_order
 from .._protocol.codes import Code
 from .._protocol.enums import EventFlag, Progress, RecordedStatus
 
-if TYPE_CHECKING:
-    from .._graphs.scope import SuperKernel
-    from .storage import Storage
-
 T = TypeVar("T")
 
 
 class Context:
-    """One thread's, on one device. It is current only during a call, so `acl` keeps its own."""
+    """A thread's context on one device. It is current only during a call, so `acl` keeps its own."""
 
     def __init__(self, device: int, handle: int = 0) -> None:
         """Given a handle, it stands for a context that another library owns."""
@@ -86,7 +82,7 @@ class Stream:
             check(self._context.call(acl.rt.stream_wait_event, self._handle, event._handle))
 
     def set_hints(self, **hints: Unpack[Hints]) -> None:
-        """From now on it is scheduled apart from its tenant, though still under that one's cap."""
+        """Schedule this stream by hints of its own. Its tenant's cap still applies."""
         give_order("set-stream", stream=self._handle, values=hints)
 
     def is_done(self) -> bool:
@@ -99,7 +95,7 @@ class Stream:
 
 
 class Event:
-    """A point in a stream. A `with` block records it at the block's end."""
+    """A marker in a stream's work. A `with` block records it at the block's end."""
 
     def __init__(self) -> None:
         context, flags = current_stream()._context, EventFlag.SYNC | EventFlag.TIME_LINE
@@ -126,7 +122,7 @@ class Event:
         return value(acl.rt.query_event_status(self._handle)) == RecordedStatus.COMPLETE
 
     def synchronize(self, timeout: float | None = None) -> bool:
-        """False if that many seconds pass first."""
+        """Wait for the event. Returns False if `timeout` seconds pass first."""
         refuse_in_scope()
         milliseconds = -1 if timeout is None else min(max(ceil(timeout * 1000), 1), (1 << 31) - 1)
         status = acl.rt.synchronize_event_with_timeout(self._handle, milliseconds)
@@ -135,21 +131,29 @@ class Event:
         return not status
 
     def seconds_since(self, start: Event) -> float:
-        """It waits for both."""
+        """The time between two events. It waits for both."""
         start.synchronize()
         self.synchronize()
         return value(acl.rt.event_elapsed_time(start._handle, self._handle)) / 1000
 
 
+class Scope(Protocol):
+    """A `super_kernel` block, which collects a thread's records and waits in place of a stream."""
+
+    _stream: Stream
+
+    def _receive(self, stream: Stream, event: Event) -> None: ...
+
+    def _send(self, stream: Stream, event: Event) -> None: ...
+
+
 class _Thread(threading.local):
     def __init__(self) -> None:
         self.defaults: dict[int, Stream] = {}
-        """By device."""
+        """The thread's default stream on each device."""
         self.streams: list[Stream] = []
         """Its default stream, and then those that it has entered."""
-        self.scope: SuperKernel | None = None
-        self.lender: Callable[[int], Storage] | None = None
-        """Allocates outputs and workspaces, while they are to be another library's."""
+        self.scope: Scope | None = None
 
 
 this_thread = _Thread()

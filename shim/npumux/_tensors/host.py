@@ -11,7 +11,7 @@ from .specs import DTypeLike, checked_spec, dtype_name
 
 
 def is_torch(data: object) -> bool:
-    """PyTorch is never imported for the asking."""
+    """Whether it is a PyTorch tensor. This does not import PyTorch."""
     return isinstance(data, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
@@ -26,7 +26,7 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
 
 
 class HostData:
-    """Contiguous, in this machine's byte order."""
+    """Elements in host memory, made contiguous and put in this machine's byte order."""
 
     def __init__(self, data: Any, dtype: DTypeLike = None) -> None:
         name = None if dtype is None else dtype_name(dtype)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from importlib import import_module
 from numbers import Number
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,8 @@ class Tensor:
 
     __slots__ = ("_storage", "spec")
     __array_ufunc__ = None  # So that `array + tensor` is computed here too.
+    _operator: ClassVar[Callable[..., Any]]
+    """Makes the operators of arithmetic. The layer above, which defines them, sets this."""
 
     def __init__(self, spec: Spec, storage: Storage) -> None:
         self.spec = spec
@@ -49,7 +52,7 @@ class Tensor:
 
     @property
     def address(self) -> int:
-        """For `acl`. It is good for as long as this tensor lives."""
+        """The device address, for `acl`. It is valid for as long as this tensor lives."""
         return self._storage.address
 
     def reshape(self, shape: ShapeLike) -> Tensor:
@@ -156,16 +159,10 @@ def _arithmetic(name: str, left: Any, right: Any) -> Tensor:
         return _apply(f"{name}s", left, other=right)
     if isinstance(left, Number):
         # A scalar counts only for its kind, so it takes the dtype that the result will have.
-        left = tensor(left, _operator(f"{name}s", other=left).infer(right)[0].dtype)
+        left = tensor(left, Tensor._operator(f"{name}s", other=left).infer(right)[0].dtype)
     return _apply(name, left, right)
 
 
 def _apply(name: str, *inputs: Any, **attributes: Any) -> Tensor:
-    result: Tensor = _operator(name, **attributes)(*inputs)
+    result: Tensor = Tensor._operator(name, **attributes)(*inputs)
     return result
-
-
-def _operator(name: str, **attributes: Any) -> Any:
-    from .._operators.operator import Operator  # It needs this module.
-
-    return Operator(name, **attributes)
