@@ -29,7 +29,7 @@ _ON_FAILURE = {
 }
 _SHIM_HEADERS = (
     *("base/boundary", "memory/copies", "models/execution", "python/signals"),
-    *("tenant/callbacks", "tenant/process"),
+    *("operators/aclnn_objects", "tenant/callbacks", "tenant/process"),
 )
 """They declare all that the rows' bodies use."""
 _INCLUDES = "".join(f'#include "{header.path}"\n' for header in HEADERS)

@@ -7,6 +7,7 @@ from npumux_protocol.c_api.declarations import (
     Alias,
     Callback,
     Constants,
+    CppOnly,
     Declaration,
     Enumeration,
     Macro,
@@ -56,6 +57,8 @@ def _declaration(declaration: Declaration) -> str:
             return f"typedef {keyword} {name} {{ {fields} }} {name};"
         case Callback(name, returns, parameters):
             return f"typedef {returns} (*{name})({parameters});"
+        case CppOnly(text):
+            return f'#ifdef __cplusplus\nextern "C++" {{\n{text}\n}}\n#endif'
         case Macro(name, body):
             return f"#ifndef {name.partition('(')[0]}\n#define {name} {body}\n#endif"
         case Enumeration(name, members, is_scoped):

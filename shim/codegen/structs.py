@@ -33,6 +33,8 @@ def files() -> Iterator[tuple[str, str]]:
     structs = "".join(map(_struct, (*messages.PARTS, *messages.MESSAGES)))
     notices = ", ".join(kind.__name__ for kind in get_args(messages.Notice))
     packages = {name.replace(a, b) for name in chip.PACKAGES for a, b in ("-_", "_-")}
+    # It changes with every table, so it has a header of its own that only one file includes.
+    yield "core/fingerprint.hpp", f'// {BANNER}\n#define NPUMUX_FINGERPRINT "{fingerprint()}"\n'
     yield (
         "core/protocol.hpp",
         (
@@ -62,7 +64,6 @@ def _size_function(name: str, sizes: dict[DataType, int]) -> str:
 
 def _constants() -> str:
     values = {
-        "FINGERPRINT": fingerprint(),
         "HOST": messages.HOST,
         "CANN_VERSION": chip.CANN_VERSION,
         **dict(zip(_VERSION_PARTS, map(int, chip.CANN_VERSION.split(".")), strict=True)),

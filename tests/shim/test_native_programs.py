@@ -26,6 +26,10 @@ def test_a_watcher_sees_streams_come_and_go(daemon, native):
     assert native.run(daemon, native.build(PROGRAMS / "stream_watcher.c")) == "saw 1 3\nsaw 2 3\n"
 
 
+def test_overloads_and_optional_arguments(daemon, native):
+    assert native.run(daemon, native.build(PROGRAMS / "overloads.cpp")) == "copied 41 42\n"
+
+
 def test_the_aclnn_base(daemon, native):
     program = native.build(PROGRAMS / "aclnn_base.cpp")
     assert native.run(daemon, program) == "all is as the vendor says\n"
@@ -73,10 +77,11 @@ def test_a_million_launches_leak_nothing(daemon, tmp_path):
 
 
 def test_the_libraries_export_only_acl_and_our_prefix():
+    exceptions = {"libascendcl.so": UNDECLARED["ascendcl"], "libascend_hal.so": ["drvGetDevNum"]}
     for library in (toolkit_folder() / "lib64").iterdir():
         symbols = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
         others = {*re.findall(r" [A-Za-z] (?![Aa]cl|npumux_)(\S+)", symbols)}
-        assert others == {*UNDECLARED["ascendcl"] * (library.name == "libascendcl.so")}
+        assert others == {*exceptions.get(library.name, ())}
 
 
 def test_the_library_is_inert_until_the_first_call(tmp_path):

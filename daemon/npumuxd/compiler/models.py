@@ -7,7 +7,18 @@ from npumux_protocol.dtypes import MOVABLE
 from npumux_protocol.enums import DataType, Format
 from npumux_protocol.limits import MODEL_DESCRIPTION_BYTES, OPERANDS, TENSOR_RANK
 from npumux_protocol.messages import AttributeSpec, TensorSpec
-from npumux_protocol.models import GEAR_INPUT, VARIES, Feed, Gear, GearChoice, GearKind, ModelCall, ModelDescription, ModelStep, Port
+from npumux_protocol.models import (
+    GEAR_INPUT,
+    VARIES,
+    Feed,
+    Gear,
+    GearChoice,
+    GearKind,
+    ModelCall,
+    ModelDescription,
+    ModelStep,
+    Port,
+)
 
 from .kernel import EXECUTE_MODEL, LOAD_MODEL, SWEEP_MODELS, Blueprint, Piece, Recipe
 from .shapes import Dims, show

@@ -54,7 +54,7 @@ class CppOnly(NamedTuple):
     text: str
 
 
-Declaration = Alias | Opaque | Enumeration | Constants | Record | Callback | Macro
+Declaration = Alias | Opaque | Enumeration | Constants | Record | Callback | Macro | CppOnly
 
 
 def prefixed(prefix: str, members: type[enum.IntEnum] | type[enum.IntFlag]) -> dict[str, int]:
@@ -159,7 +159,10 @@ def _parse(pattern: re.Pattern[str], text: str) -> re.Match[str]:
 
 
 def shim(
-    prototype: str, python: str | None = None, on_failure: str | None = None, body: str | None = None
+    prototype: str,
+    python: str | None = None,
+    on_failure: str | None = None,
+    body: str | None = None,
 ) -> Function:
     return Function(prototype, Home.SHIM, python, on_failure, body)
 

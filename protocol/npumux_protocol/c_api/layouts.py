@@ -13,7 +13,10 @@ from .layout import TEXT, Field, Layout
 _ROWS = [*types.BASE_RT, *types.RT, *types.MDL, *types.SUPER_KERNEL]
 _RECORDS = {row.name: row for row in _ROWS if isinstance(row, Record)}
 _CONSTANTS = {
-    name: value for row in _ROWS if isinstance(row, Constants) for name, value in row.members.items()
+    name: value
+    for row in _ROWS
+    if isinstance(row, Constants)
+    for name, value in row.members.items()
 }
 _POINTER = "Q"
 _FORMATS = {

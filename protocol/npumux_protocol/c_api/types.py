@@ -28,6 +28,7 @@ from .declarations import (
     listed,
     prefixed,
 )
+from .overloads import OVERLOADS
 
 BASE_RT: tuple[Declaration, ...] = (
     Constants({"ACL_SUCCESS": 0, "ACL_RT_SUCCESS": 0, **prefixed("ACL_ERROR_", Code)}),
@@ -294,6 +295,8 @@ TDT_QUEUE: tuple[Declaration, ...] = (
     Enumeration("acltdtQueueRouteQueryInfoParamType", listed("ACL_TDT_QUEUE_ROUTE_QUERY_", "MODE_ENUM SRC_ID_UINT32 DST_ID_UINT32")),
     Enumeration("acltdtAllocBufType", listed("ACL_TDT_", "NORMAL_MEM DVPP_MEM")),
 )
+
+RT_API: tuple[Declaration, ...] = (OVERLOADS,)
 
 BASE_MDL: tuple[Declaration, ...] = (
     Constants(listed("ACL_TENSOR_", "SHAPE_RANGE_NUM=2 VALUE_RANGE_NUM=2")),

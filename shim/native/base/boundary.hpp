@@ -2,7 +2,7 @@
 #pragma once
 
 #include "aclnn/acl_meta.h"
-#include "base/error.hpp"
+#include "base/call_scope.hpp"
 
 namespace npumux {
 
@@ -18,6 +18,7 @@ aclError report(const char* function, Codes codes) noexcept;
 // cancelled, or exits in a callback, unwinds through here.
 template <class Body>
 aclError guarded(const char* function, Codes codes, const Body& body) {
+  const CallScope scope;
   try {
     check_task_queue(function);
     body();

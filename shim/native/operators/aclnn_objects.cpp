@@ -44,11 +44,6 @@ void hand_out(const std::vector<int64_t>& values, int64_t** items, uint64_t* cou
   std::copy(values.begin(), values.end(), *items);
 }
 
-template <class Objects, class Handle>
-void destroy(const Handle* handle) {
-  if (handle != nullptr) Objects::remove(handle);
-}
-
 // A list owns its members. One that the program has destroyed already is passed over.
 template <class Lists, class Members, class Handle>
 void destroy_list(const Handle* list) {
@@ -91,8 +86,6 @@ void api::aclInitTensor(aclTensor* tensor, const int64_t* dims, uint64_t rank, a
       view(dims, rank, dtype, strides, offset, format, storage, storage_rank, data);
 }
 
-void api::aclDestroyTensor(const aclTensor* tensor) { destroy<Tensors>(tensor); }
-
 void api::aclGetViewShape(const aclTensor* tensor, int64_t** dims, uint64_t* rank) {
   hand_out(Tensors::get(tensor)->spec.dims, dims, rank);
 }
@@ -112,78 +105,12 @@ void api::aclGetViewStrides(const aclTensor* tensor, int64_t** strides, uint64_t
   hand_out(spec.strides, strides, rank);
 }
 
-void api::aclGetViewOffset(const aclTensor* tensor, int64_t* offset) {
-  *offset = Tensors::get(tensor)->offset;
-}
-
-void api::aclGetFormat(const aclTensor* tensor, aclFormat* format) {
-  *format = static_cast<aclFormat>(Tensors::get(tensor)->spec.format);
-}
-
-void api::aclGetDataType(const aclTensor* tensor, aclDataType* dataType) {
-  *dataType = static_cast<aclDataType>(Tensors::get(tensor)->spec.dtype);
-}
-
-void api::aclGetRawTensorAddr(const aclTensor* tensor, void** addr) {
-  *addr = Tensors::get(tensor)->data;
-}
-
-void api::aclSetRawTensorAddr(aclTensor* tensor, void* addr) { Tensors::get(tensor)->data = addr; }
-
 aclScalar* api::aclCreateScalar(void* value, aclDataType dataType) {
   return Scalars::add({dataType, read_scalar(value, dataType)});
 }
 
-void api::aclDestroyScalar(const aclScalar* scalar) { destroy<Scalars>(scalar); }
-
-aclIntArray* api::aclCreateIntArray(const int64_t value[], uint64_t size) {
-  return IntArrays::add({copy_array(value, size, "value")});
-}
-
-void api::aclGetIntArraySize(const aclIntArray* array, uint64_t* size) {
-  *size = IntArrays::get(array)->items.size();
-}
-
-void api::aclDestroyIntArray(const aclIntArray* array) { destroy<IntArrays>(array); }
-
-aclFloatArray* api::aclCreateFloatArray(const float value[], uint64_t size) {
-  return FloatArrays::add({copy_array(value, size, "value")});
-}
-
-void api::aclGetFloatArraySize(const aclFloatArray* array, uint64_t* size) {
-  *size = FloatArrays::get(array)->items.size();
-}
-
-void api::aclDestroyFloatArray(const aclFloatArray* array) { destroy<FloatArrays>(array); }
-
-aclBoolArray* api::aclCreateBoolArray(const bool value[], uint64_t size) {
-  return BoolArrays::add({copy_array(value, size, "value")});
-}
-
-void api::aclGetBoolArraySize(const aclBoolArray* array, uint64_t* size) {
-  *size = BoolArrays::get(array)->items.size();
-}
-
-void api::aclDestroyBoolArray(const aclBoolArray* array) { destroy<BoolArrays>(array); }
-
-aclTensorList* api::aclCreateTensorList(const aclTensor* const value[], uint64_t size) {
-  return TensorLists::add({copy_array(value, size, "value")});
-}
-
-void api::aclGetTensorListSize(const aclTensorList* array, uint64_t* size) {
-  *size = TensorLists::get(array)->items.size();
-}
-
 void api::aclDestroyTensorList(const aclTensorList* array) {
   destroy_list<TensorLists, Tensors>(array);
-}
-
-aclScalarList* api::aclCreateScalarList(const aclScalar* const value[], uint64_t size) {
-  return ScalarLists::add({copy_array(value, size, "value")});
-}
-
-void api::aclGetScalarListSize(const aclScalarList* array, uint64_t* size) {
-  *size = ScalarLists::get(array)->items.size();
 }
 
 void api::aclDestroyScalarList(const aclScalarList* array) {

@@ -15,8 +15,9 @@ Descriptors attach(Control& control) {
   const Attach request{{program_invocation_short_name}, settings_in_environment()};
   const UniqueFd self(static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0)));
   if (!self) {
-    fail(ACL_ERROR_RT_DEV_SETUP_ERROR, "pidfd_open failed: ", std::strerror(errno),
-         errno == ENOSYS ? " (npumux needs Linux 5.3 or later)" : "");
+    fail(
+        ACL_ERROR_RT_DEV_SETUP_ERROR, "pidfd_open failed: ", std::strerror(errno),
+        errno == EMFILE ? "" : " (npumux needs Linux 5.3 or later, and a container must allow it)");
   }
   Descriptors listeners;
   control.ask<Attached>(request, self.get(), &listeners);

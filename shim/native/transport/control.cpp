@@ -7,6 +7,8 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "fingerprint.hpp"
+
 namespace npumux {
 namespace {
 
@@ -70,8 +72,8 @@ Control::Control() {
     }
   }
   if (error == EACCES) {
-    fail(ACL_ERROR_RT_NO_PERMISSION, "user ", geteuid(), " may not use the daemon in ", directory_,
-         " (ask its owner for a rule that admits you, or use npumux run --private)");
+    fail(ACL_ERROR_RT_NO_PERMISSION, "the daemon in ", directory_, " is closed to user ", geteuid(),
+         " (ask its owner for a rule in the daemon's config, or use npumux run --private)");
   } else if (is_absent(error)) {
     fail(ACL_ERROR_RT_DEV_SETUP_ERROR, "no npumux daemon answers in ", directory_, ": ",
          std::strerror(error),
@@ -89,7 +91,7 @@ Control::Control() {
     fail(ACL_ERROR_RT_NO_PERMISSION, "the daemon in ", directory_, " belongs to user ", peer.uid,
          " (set ", DIRECTORY_VARIABLE, " to a directory of your own)");
   }
-  ask<Granted>(Hello{FINGERPRINT});
+  ask<Granted>(Hello{NPUMUX_FINGERPRINT});
 }
 
 // Returns 0, or the errno of the step that failed.
@@ -141,7 +143,7 @@ void Control::send(const std::string& bytes, int fd_to_send) {
 }
 
 msgpack::object_handle Control::receive(Descriptors* received) {
-  char bytes[ANSWER_BYTES];
+  char bytes[ANSWER_BYTES]{};
   Packet packet(bytes, sizeof bytes);
   await(fd());
   const ssize_t size = TEMP_FAILURE_RETRY(recvmsg(fd(), &packet.header, MSG_CMSG_CLOEXEC));
@@ -160,7 +162,7 @@ msgpack::object_handle Control::receive(Descriptors* received) {
 }
 
 Error Control::lost() const {
-  char bytes[ANSWER_BYTES];
+  char bytes[ANSWER_BYTES]{};
   const ssize_t size = recv(fd(), bytes, sizeof bytes, MSG_DONTWAIT | MSG_PEEK);
   if (size > 0) {
     if (auto words = refusal_in(*unpack({bytes, static_cast<size_t>(size)}))) return *words;
