@@ -147,7 +147,7 @@ def _binding(name: str, function: Function) -> str:
 
 
 def _counting(count: str, lists: list[str]) -> list[str]:
-    """Lines that find the length of some lists. They are inline, as a launch's time depends on it."""
+    """Lines that find the length of some lists. They are inline to keep a launch quick."""
     lines = [f"{count} = len({lists[0]})"]
     if len(lists) > 1:
         names, differs = (

@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 class Context:
-    """A thread's context on one device. It is current only during a call, so `acl` keeps its own."""
+    """A thread's context on one device. It is current only during a call, unlike `acl`'s."""
 
     def __init__(self, device: int, handle: int = 0) -> None:
         """Given a handle, it stands for a context that another library owns."""
