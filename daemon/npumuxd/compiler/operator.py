@@ -19,7 +19,7 @@ from npumux_protocol.operators.signature import (
 from .arguments import Arguments, match_arguments, spread
 from .kernel import Blueprint, Layout, Piece, Recipe
 from .promotion import check_result_fits, common_dtype, inferred_dtype, route
-from .rules import EXACT, rule_for
+from .shape_rules import EXACT, rule_for
 from .shapes import Dims
 from .tensors import (
     Tensor,

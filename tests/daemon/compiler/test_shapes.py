@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from npumuxd.compiler.rules import rule_for
+from npumuxd.compiler.shape_rules import rule_for
 
 DIMS = st.lists(st.integers(0, 3), max_size=4).map(tuple)
 
