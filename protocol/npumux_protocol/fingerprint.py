@@ -7,7 +7,6 @@ from . import limits
 from .c_api.functions import CALLS, FUNCTIONS
 from .messages import MESSAGES, PARTS, Builtin
 from .operators import ACLNN, ACLOP
-from .operators.aten import ATEN
 
 
 @cache
@@ -17,7 +16,6 @@ def fingerprint() -> str:
         [function.prototype for function in FUNCTIONS],
         CALLS,
         [(signature.name, signature.parameters) for signature in (*ACLOP, *ACLNN)],
-        ATEN,
         [(name, value) for name, value in vars(limits).items() if name.isupper()],
         [(kernel.name, kernel.value) for kernel in Builtin],
     )

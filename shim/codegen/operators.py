@@ -1,25 +1,24 @@
-"""The entry points of the `aclnn` operators. Each only lists its arguments."""
+"""Generates the C++ entry points of the `aclnn` operators. Each only lists its arguments."""
 
 from collections.abc import Iterator
 
-from npumux_protocol.c_api.declarations import Function
-from npumux_protocol.c_api.headers import HEADERS, aclnn_functions
+from npumux_protocol.c_api.aclnn import aclnn_functions, c_type
+from npumux_protocol.c_api.headers import HEADERS
 from npumux_protocol.operators import ACLNN
-from npumux_protocol.operators.aten import ATEN, notation
-from npumux_protocol.operators.aten.notation import Role
-from npumux_protocol.operators.signature import Attribute, Parameter, Scalar
+from npumux_protocol.operators.signature import (
+    Attribute,
+    Output,
+    Parameter,
+    Scalar,
+    Signature,
+    Support,
+)
 
 from .entries import OPENING, entry, exports
 
 
 def files() -> Iterator[tuple[str, str]]:
-    entries = [
-        *(_phases(each.name, aclnn_functions(each), map(_step, each.parameters)) for each in ACLNN),
-        *(
-            _phases(each.name, aclnn_functions(each), map(_aten_step, each.parameters))
-            for each in ATEN.values()
-        ),
-    ]
+    entries = map(_phases, ACLNN)
     functions = [
         each for header in HEADERS if "opapi" in header.libraries for each in header.functions
     ]
@@ -31,29 +30,27 @@ def files() -> Iterator[tuple[str, str]]:
     )
 
 
-def _phases(name: str, functions: tuple[Function, Function], steps: Iterator[str]) -> str:
-    prepare, launch = functions
+def _phases(signature: Signature) -> str:
+    prepare, launch = aclnn_functions(signature)
+    steps = "".join(map(_step, signature.parameters))
     return (
-        entry(prepare, f'Preparation("{name}"){"".join(steps)}.finish(workspaceSize, executor);')
+        entry(prepare, f'Preparation("{signature.name}"){steps}.finish(workspaceSize, executor);')
         + f"aclnnStatus npumux_{launch.name}({launch.c_parameters}) {{\n"
         f'  return execute("{launch.name}", workspace, workspaceSize, executor, stream);\n}}\n\n'
     )
 
 
 def _step(parameter: Parameter) -> str:
-    label = f'"{parameter.name}", ' if isinstance(parameter, Attribute | Scalar) else ""
-    return f".{type(parameter).__name__.lower()}({label}{parameter.name})"
-
-
-def _aten_step(parameter: notation.Parameter) -> str:
-    role, name, _, kind = parameter
-    if role is Role.IGNORED:
+    """The call that hands one argument to `Preparation`. An ignored pointer is never followed."""
+    if parameter.support is Support.IGNORED and c_type(parameter).endswith("*"):
         return ""
-    if role is Role.REFUSED:
-        return f'.refuse("{name}", {name})'
-    if kind not in notation.TENSOR_TYPES:
-        return (
-            f'.attribute("{name}", {name})' if kind in notation.FIXED_TYPES else f".number({name})"
-        )
-    step = "reshaped" if role is Role.RESHAPED else "output" if parameter.is_output else "input"
-    return f".{step}({name})" + f'.length("{name}", {name})' * (kind == "tensors")
+    match parameter:
+        case Attribute():
+            method = "attribute"
+        case Scalar():
+            method = "scalar"
+        case Output():
+            method = "resized" if parameter.resized else "output"
+        case _:
+            method = "input"
+    return f'.{method}("{parameter.name}", {parameter.name})'

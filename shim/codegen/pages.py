@@ -3,25 +3,37 @@
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from operator import attrgetter
 from pathlib import Path
 from textwrap import fill
 
 from npumux_protocol.c_api.declarations import Function, Home
 from npumux_protocol.c_api.headers import HEADERS
-from npumux_protocol.dtypes import ELEMENTS, FLOATS, MOVABLE, NUMBERS, REALS
+from npumux_protocol.dtypes import ELEMENTS, FLOATS, INTEGERS, WIDE_UNSIGNED
 from npumux_protocol.operators import ACLNN, ACLOP
-from npumux_protocol.operators.aten import ATEN, TABLES
-from npumux_protocol.operators.aten.notation import read
+from npumux_protocol.operators.aten import ATEN, FAMILIES
+from npumux_protocol.operators.aten.rows import FLOAT8
 from npumux_protocol.operators.signature import (
-    REFUSED,
+    ANY,
+    COMPLEX,
+    Access,
     Attribute,
-    Input,
+    BackEnd,
+    Operand,
     Parameter,
     Scalar,
     Signature,
+    Support,
 )
 
 MARKER = "<!-- `make docs` generates the rest of this page from the protocol's tables. -->\n"
+_DTYPE_GROUPS = {
+    "floats": FLOATS,
+    "integers": INTEGERS,
+    "wide unsigned": WIDE_UNSIGNED,
+    "complex": COMPLEX,
+    "float8": FLOAT8,
+}
 
 
 def _coverage() -> Iterator[str]:
@@ -43,52 +55,52 @@ def _name(function: Function) -> str:
 
 
 def _operators() -> Iterator[str]:
-    yield "## The table"
+    yield "## Computed by NumPy"
     yield (
-        "Outputs are **bold**, optional operands are in [brackets], and what is not supported is "
-        "~~struck out~~. An *italic* input must be in host memory, and is a keyword in Python."
+        "Tensors that are written are **bold**, optional ones are in [brackets], and what is not "
+        "supported is ~~struck out~~. An *italic* input must be in host memory, and is a keyword "
+        "in Python."
     )
     for title, prefix, signatures in (("aclop", "", ACLOP), ("aclnn", "aclnn", ACLNN)):
-        rows = defaultdict(list)
+        table = defaultdict(list)
         for each in signatures:
-            parameters = ", ".join(map(_parameter, each.parameters))
-            rows[parameters, _dtypes(each)].append(f"`{prefix}{each.name}`")
-        lines = (f"| {', '.join(names)} | {' | '.join(row)} |" for row, names in rows.items())
+            if each.back_end is BackEnd.NUMPY:
+                parameters = ", ".join(map(_parameter, each.parameters))
+                table[parameters, _dtypes(each)].append(f"`{prefix}{each.name}`")
+        lines = (f"| {', '.join(names)} | {' | '.join(row)} |" for row, names in table.items())
         yield f"### {title}"
         yield "\n".join(["| Operators | Parameters | Dtypes |", "|---|---|---|", *lines])
     yield "## Computed by ATen"
     yield (
-        f"These {len(ATEN)} `aclnn` operators need the extra `torch`, and are "
-        "[PyTorch](../guides/pytorch.md)'s\nor C's to call. "
-        "A star marks one that has an `Inplace` form too."
+        f"These {len(ATEN)} operators have the prefix `aclnn` and the vendor's parameters. A star "
+        "marks one that has an\n`Inplace` form too. The dtypes are those of the first input."
     )
-    for title, table in TABLES.items():
-        names = [each.name for each in read(table)]
-        marked = (
-            f"`{name}`" + "\\*" * (f"Inplace{name}" in names)
-            for name in sorted(names)
-            if not name.startswith("Inplace") or name.removeprefix("Inplace") not in names
-        )
-        yield fill(f"**{title}:** {', '.join(marked)}", 100, break_long_words=False)
+    for title, signatures in FAMILIES.items():
+        names = {each.name for each in signatures}
+        by_dtypes = defaultdict(list)
+        for each in sorted(signatures, key=attrgetter("name")):
+            if not each.name.startswith("Inplace") or each.name[len("Inplace") :] not in names:
+                star = "\\*" * (f"Inplace{each.name}" in names)
+                by_dtypes[_dtypes(each)].append(f"`{each.name}`{star}")
+        lines = (f"| {', '.join(marked)} | {dtypes} |" for dtypes, marked in by_dtypes.items())
+        yield f"### {title}"
+        yield "\n".join(["| Operators | Dtypes |", "|---|---|", *lines])
 
 
 def _parameter(parameter: Parameter) -> str:
-    name = parameter.name + "..." * getattr(parameter, "many", False)
-    name = f"[{name}]" if getattr(parameter, "optional", False) else name
+    name = parameter.name
     match parameter:
-        case Input(refused=True):
-            return f"~~{name}~~"
-        case Attribute() if parameter.key == REFUSED:
+        case Parameter(support=Support.REFUSED):
             return f"~~{name}~~"
         case Attribute(is_input=True):
             return f"*{name}*"
-        case Attribute() | Scalar():
-            return (
-                name if parameter.default in (None, ()) else f"{name}={_default(parameter.default)}"
-            )
-        case Input():
-            return name
-    return f"**{name}**"
+        case Attribute() | Scalar() if parameter.default not in (None, ()):
+            return f"{name}={_default(parameter.default)}"
+        case Operand():
+            name += "..." * parameter.many
+            name = f"[{name}]" if parameter.optional else name
+            return f"**{name}**" if Access.WRITE in parameter.access else name
+    return name
 
 
 def _default(value: object) -> str:
@@ -96,9 +108,15 @@ def _default(value: object) -> str:
 
 
 def _dtypes(signature: Signature) -> str:
-    groups = {FLOATS: "floats", NUMBERS: "numbers", REALS: "all", MOVABLE: "all, uint16 to uint64"}
-    names = (ELEMENTS[each].name for each in signature.dtypes)
-    return groups.get(signature.dtypes) or ", ".join(names)
+    """Names the dtypes, by their groups where it can."""
+    if signature.dtypes == ANY:
+        return "any"
+    words, rest = [], list(signature.dtypes)
+    for word, group in _DTYPE_GROUPS.items():
+        if set(group) <= set(rest):
+            words.append(word)
+            rest = [each for each in rest if each not in group]
+    return ", ".join([*words, *(ELEMENTS[each].name for each in rest)])
 
 
 _PAGES = {"coverage": _coverage, "operators": _operators}

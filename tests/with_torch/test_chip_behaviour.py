@@ -4,9 +4,10 @@ from ctypes import c_bool, c_double, c_int64
 
 import numpy as np
 import pytest
+import torch
 
-from rig.aclnn import run, scalar, view
-from rig.pyacl import start
+from rig.aclnn import prepare, run, scalar, tensors, view
+from rig.pyacl import fails, start
 
 pytestmark = pytest.mark.tenant
 
@@ -59,3 +60,37 @@ def test_batch_norm_saves_the_variance():
     settings = c_bool(True), c_double(0.1), c_double(1e-5)
     run("BatchNorm", view(x), None, None, None, None, *settings, out, mean, variance)
     assert [mean.read().tolist(), variance.read().tolist()] == [[3, 15], [4, 25]]
+
+
+@pytest.mark.parametrize("shape", [(2, 3, 1), (2, 3), (6,)])
+def test_a_norms_statistic_may_have_any_shape_of_its_size(shape):
+    start()
+    x = np.arange(1, 25).reshape(2, 3, 4)
+    rstd = view(np.zeros(shape))
+    run("RmsNorm", view(x), view(np.ones(4)), c_double(0), view(0 * x), rstd)
+    assert rstd.read().ravel() == pytest.approx((x * x).mean(-1).ravel() ** -0.5)
+
+
+def test_an_output_that_is_not_asked_for_is_left_alone():
+    start()
+    values, inverse, counts = view(np.zeros(4)), view([9], "int64"), view([9], "int64")
+    no = c_bool(False)
+    run("UniqueConsecutive", view([1, 1, 2, 2]), no, no, c_int64(0), values, inverse, counts)
+    assert [each.read().tolist() for each in (values, inverse, counts)] == [[1, 2, 0, 0], [9], [9]]
+
+
+@pytest.mark.parametrize(("name", "states", "gates"), [("GRU", 1, 5), ("LSTM", 2, 7)])
+def test_a_recurrent_layer_starts_from_zeros_if_given_no_state(name, states, gates):
+    start()
+    layer, x = getattr(torch.nn, name)(3, 4, bias=False).requires_grad_(False), torch.randn(5, 2, 3)
+    weights, no = tensors([view(each.numpy()) for each in layer.parameters()]), c_bool(False)
+    out, last = view(np.zeros((5, 2, 4))), [view(np.zeros((1, 2, 4))) for _ in range(states)]
+    settings = no, c_int64(1), c_double(0), no, no, no
+    run(name, view(x.numpy()), weights, None, None, *settings, out, *last, *[None] * gates)
+    np.testing.assert_allclose(out.read(), layer(x)[0], atol=1e-6)
+
+
+def test_a_dtype_that_aten_cannot_compute_fails_at_the_call():
+    start()
+    x = view([1.5])
+    fails(prepare("BitwiseNot", x, x), 161002, "self has dtype FLOAT")

@@ -10,18 +10,21 @@ import npumux
 from npumux_protocol.dtypes import ELEMENTS, REALS
 from npumux_protocol.operators import ACLNN, ACLOP
 from npumux_protocol.operators.signature import (
-    REFUSED,
     Attribute,
+    BackEnd,
     InPlace,
     Input,
     Kind,
     Output,
     Scalar,
+    Support,
 )
 from rig import aclnn, pyacl
 from rig.operator_cases import CASES, Operand
 
-SIGNATURES = {each.name: each for each in ACLOP} | {f"aclnn{each.name}": each for each in ACLNN}
+SIGNATURES = {each.name: each for each in ACLOP} | {
+    f"aclnn{each.name}": each for each in ACLNN if each.back_end is BackEnd.NUMPY
+}
 NAMES = sorted({case.name for case in CASES})
 TOLERANCES = {"float16": 1e-3, "bfloat16": 8e-3, "float32": 2e-5, "float64": 1e-11}
 SUMS_OF_PRODUCTS = ("attention", "matmul", "addmm")
@@ -129,7 +132,7 @@ def through_aclnn(case, arrays, expected):
                     Kind.TEXT: str.encode,
                 }
                 arguments.append(
-                    None if each.key == REFUSED else as_c.get(each.kind, c_int64)(value)
+                    None if each.support is Support.REFUSED else as_c.get(each.kind, c_int64)(value)
                 )
     aclnn.run(case.name.removeprefix("aclnn"), *arguments)
     return [each.read() for each in outputs]

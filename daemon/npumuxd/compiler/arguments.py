@@ -1,48 +1,72 @@
-"""Matches what a call gave with the parameters of its signature."""
+"""Matches the arguments of a call with the parameters of its signature, and checks each one."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from npumux_protocol.codes import AclError, Code, unsupported
 from npumux_protocol.enums import DataType
+from npumux_protocol.limits import OPERANDS
 from npumux_protocol.messages import Interface, KernelSpec, TensorSpec
 from npumux_protocol.operators.signature import (
-    IGNORED,
+    ANY,
     INDICES,
-    REFUSED,
+    Access,
     Attribute,
+    BackEnd,
     InPlace,
     Input,
     Kind,
+    Operand,
     Output,
     Scalar,
     Signature,
+    Support,
     Value,
 )
 
-from .tensors import Tensor, check_tensor, is_absent
+from .tensors import Tensor, check_tensor, check_writable, is_absent
 
-P = TypeVar("P", bound=Input | Output | Attribute)
+P = TypeVar("P", bound=Operand | Attribute)
+Matched = tuple[Operand, Tensor | None]
+"""A parameter with its tensor, or with None if that was left out or is not used."""
 
 _SCALAR_DTYPES = {bool: DataType.BOOL, int: DataType.INT64, float: DataType.DOUBLE}
 _KINDS: dict[Kind, tuple[tuple[type, ...], str]] = {
     Kind.FLOAT: ((float, int), "a number"),
     Kind.TEXT: ((str,), "text"),
+    Kind.CONST_TEXT: ((str,), "text"),
     Kind.INTS: ((tuple,), "a list of integers"),
+    Kind.BOOLS: ((tuple,), "a list of booleans"),
 }
+_SHAPES = Output("the shapes", (DataType.INT64,))
+"""The last output that the shim adds, in which the engine notes the shapes of resized ones."""
 
 
-class Arguments(NamedTuple):
-    inputs: list[tuple[Input, Tensor | None]]
-    attributes: dict[str, Any]
-    """By key."""
-    scalar_dtypes: dict[Scalar, int]
-    scalars: list[float]
-    """The values of those that do not come with the launch."""
+@dataclass
+class Arguments:
+    """The checked arguments of one call. A list has an entry for each of its tensors."""
+
+    inputs: list[Matched] = field(default_factory=list)
+    outputs: list[Matched] = field(default_factory=list)
+    """Empty if the call asks for them to be inferred."""
+    lengths: dict[str, int] = field(default_factory=dict)
+    """The length of each list of tensors, if the caller stated it."""
+    attributes: dict[str, Any] = field(default_factory=dict)
+    """The values that the back end is given, by key."""
+    scalar_dtypes: dict[Scalar, int] = field(default_factory=dict)
+    scalars: list[float] = field(default_factory=list)
+    """The values of the scalars that do not come with the launch."""
 
 
 def match_arguments(signature: Signature, spec: KernelSpec) -> Arguments:
+    """Raises `ValueError` for a wrong argument, and `AclError` for an unsupported one."""
     given = {name: value[0] if len(value) == 1 else None for name, value in spec.attributes}
+    arguments = Arguments()
+    if spec.interface == Interface.ACLNN:
+        lists = [each for each in _operands(signature) if each.many and each.name in given]
+        arguments.lengths = {each.name: _length(each, given.pop(each.name)) for each in lists}
     named = {
         each.name: each for each in signature.parameters if isinstance(each, Attribute | Scalar)
     }
@@ -50,66 +74,127 @@ def match_arguments(signature: Signature, spec: KernelSpec) -> Arguments:
         raise ValueError(
             f"there is no attribute {name!r:.80} (it has {', '.join(named) or 'none'})"
         )
-    arguments = Arguments([], {}, {}, [])
-    for parameter, slot, tensor in spread(_inputs(signature, spec), spec.inputs, "input"):
+
+    operands = _Operands(signature, spec, given)
+    inputs = _inputs(signature, spec)
+    for parameter, slot, tensor in _spread(inputs, spec.inputs, "input", arguments.lengths):
         if isinstance(parameter, Attribute):
             given[parameter.name] = _host_value(parameter, tensor)
-        elif parameter.refused:
-            if tensor is not None:
-                raise unsupported(parameter.name)
-        elif tensor is None:
-            arguments.inputs.append((parameter, None))
-        else:
-            dtypes = parameter.dtypes or signature.dtypes
-            arguments.inputs.append((parameter, check_tensor(parameter.name, tensor, dtypes, slot)))
+        elif parameter.support is Support.USED:
+            arguments.inputs.append(operands.match(parameter, tensor, slot))
+        elif tensor is not None and all(tensor.dims):
+            raise unsupported(parameter.name)
     for name, each in named.items():
         value = given.get(name, each.default)
-        if value is None:
-            raise ValueError(f"attribute {name} is missing")
         if isinstance(each, Attribute):
             _add_attribute(arguments, each, value)
-        elif spec.interface == Interface.ACLNN and name in given:
-            arguments.scalar_dtypes[each] = _checked(Attribute(name, Kind.DTYPE, name), value)
-        elif type(value) in _SCALAR_DTYPES:
-            arguments.scalar_dtypes[each] = _SCALAR_DTYPES[type(value)]
-            arguments.scalars.append(value)
-        else:
-            raise ValueError(f"attribute {name} must be a number")
+        elif spec.interface != Interface.ACLNN:
+            _add_fixed_scalar(arguments, each, value)
+        elif name in given:
+            arguments.scalar_dtypes[each] = _checked(Attribute(name, Kind.DTYPE), value)
+    if not spec.infers:
+        arguments.outputs = operands.outputs(spec.outputs, arguments.lengths)
     return arguments
 
 
-def spread(
-    parameters: Sequence[P], specs: Sequence[TensorSpec], role: str
+def match_inferred(
+    signature: Signature, spec: KernelSpec, outputs: Sequence[TensorSpec]
+) -> list[Matched]:
+    """Checks outputs that a shape rule has inferred, as if the call had given them."""
+    return _Operands(signature, spec, {}).outputs(outputs, {})
+
+
+class _Operands:
+    """Checks the tensors of one call, in the order of their parameters."""
+
+    def __init__(self, signature: Signature, spec: KernelSpec, given: Mapping[str, Any]) -> None:
+        self._signature = signature
+        self._spec = spec
+        self._given = given
+        self._flags_taken = Counter[str]()
+        outputs = [each for each in spec.outputs if not is_absent(each)]
+        self._has_no_result = bool(outputs) and not any(all(each.dims) for each in outputs)
+
+    def outputs(self, specs: Sequence[TensorSpec], lengths: Mapping[str, int]) -> list[Matched]:
+        parameters = [each for each in _operands(self._signature) if isinstance(each, Output)]
+        parameters += [_SHAPES] * any(each.resized for each in parameters)
+        return [
+            self.match(parameter, tensor, len(self._spec.inputs) + slot)
+            for parameter, slot, tensor in _spread(parameters, specs, "output", lengths)
+        ]
+
+    def match(self, parameter: Operand, spec: TensorSpec | None, slot: int) -> Matched:
+        access = parameter.access
+        if parameter.when and not any(map(self._take_flag, parameter.when)):
+            access &= Access.READ
+        if spec is None or (isinstance(parameter, Output) and not access):
+            return parameter, None
+        # ATen looks at a dtype only if it has elements to compute with.
+        is_idle = self._has_no_result or not all(spec.dims)
+        takes_any = is_idle and self._signature.back_end is BackEnd.ATEN
+        dtypes = ANY if takes_any else parameter.dtypes or self._signature.dtypes
+        tensor = check_tensor(parameter.name, spec, dtypes, slot)
+        if Access.WRITE in access and not parameter.may_overlap:
+            check_writable(tensor)
+        return parameter, tensor._replace(layout=tensor.layout._replace(access=access.value))
+
+    def _take_flag(self, name: str) -> bool:
+        flag = self._given.get(name)
+        if not isinstance(flag, tuple):
+            return bool(flag)
+        self._flags_taken[name] += 1
+        return any(flag[self._flags_taken[name] - 1 :][:1])
+
+
+def _operands(signature: Signature) -> list[Operand]:
+    """The tensor parameters that a call sends, which are all but the ignored ones."""
+    return [
+        each
+        for each in signature.parameters
+        if isinstance(each, Operand) and each.support is not Support.IGNORED
+    ]
+
+
+def _inputs(signature: Signature, spec: KernelSpec) -> list[Operand | Attribute]:
+    takes_host_inputs = spec.interface == Interface.ACLOP
+    return [
+        each
+        for each in signature.parameters
+        if (isinstance(each, Input | InPlace) and each.support is not Support.IGNORED)
+        or (isinstance(each, Attribute) and each.is_input and takes_host_inputs)
+    ]
+
+
+def _length(parameter: Operand, value: object) -> int:
+    if type(value) is not int or not 0 <= value <= OPERANDS:
+        raise ValueError(f"{parameter.name} must have from 0 to {OPERANDS} tensors")
+    return value
+
+
+def _spread(
+    parameters: Sequence[P], specs: Sequence[TensorSpec], role: str, lengths: Mapping[str, int]
 ) -> Iterator[tuple[P, int, TensorSpec | None]]:
-    """Each parameter with its place and its tensor, and a list once for each of its tensors."""
+    """Yields each parameter with its slot and its tensor, and a list once for each tensor.
+
+    A list whose length is not stated takes the tensors that the other parameters leave.
+    """
     count = len(specs)
     while count and is_absent(specs[count - 1]):
         count -= 1
-    length = max(count - len(parameters) + 1, 1)
-    slots = [one for one in parameters for _ in range(length if getattr(one, "many", 0) else 1)]
-    required = [index for index, each in enumerate(slots) if not _is_optional(each)]
+    rest = max(count - len(parameters) + 1, 1)
+    slots: list[P] = []
+    for each in parameters:
+        is_list = isinstance(each, Operand) and each.many
+        slots += [each] * (lengths.get(each.name, rest) if is_list else 1)
+    required = [index for index, each in enumerate(slots) if not each.optional]
     if not max(required, default=-1) < count <= len(slots):
         names = ", ".join(each.name for each in parameters) or "none"
         raise ValueError(f"{count} {role}s were given (it takes {names})")
     for slot, parameter in enumerate(slots):
         is_given = slot < count and not is_absent(specs[slot])
-        if not is_given and not _is_optional(parameter):
+        if not is_given and not parameter.optional:
             raise ValueError(f"{role} {parameter.name} is missing")
         yield parameter, slot, specs[slot] if is_given else None
-
-
-def _is_optional(parameter: Input | Output | Attribute) -> bool:
-    return getattr(parameter, "optional", False) or getattr(parameter, "refused", False)
-
-
-def _inputs(signature: Signature, spec: KernelSpec) -> list[Input | Attribute]:
-    takes_host_inputs = spec.interface == Interface.ACLOP
-    return [
-        Input(each.name) if isinstance(each, InPlace) else each
-        for each in signature.parameters
-        if isinstance(each, Input | InPlace)
-        or (isinstance(each, Attribute) and each.is_input and takes_host_inputs)
-    ]
 
 
 def _host_value(parameter: Attribute, spec: TensorSpec | None) -> Value:
@@ -127,21 +212,33 @@ def _host_value(parameter: Attribute, spec: TensorSpec | None) -> Value:
 
 
 def _add_attribute(arguments: Arguments, parameter: Attribute, given: Any) -> None:
-    value = _checked(parameter, given)
-    if parameter.key == REFUSED:
-        if value != parameter.default:
-            raise unsupported(f"{parameter.name} {value!r:.80}")
-    elif parameter.key != IGNORED:
-        arguments.attributes[parameter.key] = value
+    if given is None and not parameter.optional:
+        raise ValueError(f"attribute {parameter.name} is missing")
+    is_left_out = given is None and parameter.default is None
+    value = None if is_left_out else _checked(parameter, given)
+    if parameter.support is Support.USED:
+        arguments.attributes[parameter.key or parameter.name] = value
+    elif parameter.support is Support.REFUSED and value not in (parameter.default, ()):
+        raise unsupported(f"{parameter.name} {value!r:.80}")
+
+
+def _add_fixed_scalar(arguments: Arguments, parameter: Scalar, value: Any) -> None:
+    """Only `aclnn` sends scalars with each launch. Elsewhere they come as attributes."""
+    if value is None:
+        raise ValueError(f"attribute {parameter.name} is missing")
+    if type(value) not in _SCALAR_DTYPES:
+        raise ValueError(f"attribute {parameter.name} must be a number")
+    arguments.scalar_dtypes[parameter] = _SCALAR_DTYPES[type(value)]
+    arguments.scalars.append(value)
 
 
 def _checked(parameter: Attribute, value: Any) -> Any:
     types, wanted = _KINDS.get(parameter.kind, ((int,), "an integer or a boolean"))
     items = value if isinstance(value, tuple) else ()
-    if not isinstance(value, types) or any(type(item) is not int for item in items):
+    item_type = bool if parameter.kind is Kind.BOOLS else int
+    if not isinstance(value, types) or any(type(item) is not item_type for item in items):
         raise ValueError(f"attribute {parameter.name} must be {wanted}")
-    value = float(value) if parameter.kind is Kind.FLOAT else value  # type: ignore[arg-type]
-    value = int(value) if types == (int,) else value
+    value = (bool if parameter.kind is Kind.BOOL else types[0])(value)
     allowed = parameter.allowed
     if isinstance(allowed, range) and value not in allowed:
         raise ValueError(f"{parameter.name} is {value}, not from {allowed[0]} to {allowed[-1]}")

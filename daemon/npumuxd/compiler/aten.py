@@ -1,66 +1,34 @@
-"""Checks a call of an operator that ATen computes, against its signature alone.
+"""Makes the recipe of a call that ATen computes.
 
-ATen checks the rest when it runs, so a mistake in shapes shows at the next synchronisation.
+Its shape rules are ATen's own, and the daemon does not load PyTorch. So a mistake in shapes shows
+only at the next synchronisation.
 """
 
-from collections.abc import Sequence
-
-from npumux_protocol.codes import AclError, AclnnCode, Code
-from npumux_protocol.dtypes import ELEMENTS
+from npumux_protocol.codes import AclError, Code
 from npumux_protocol.enums import Format
-from npumux_protocol.messages import KernelSpec, TensorSpec
-from npumux_protocol.operators.aten import ATEN
-from npumux_protocol.operators.aten.notation import TENSOR_TYPES, Role
+from npumux_protocol.messages import AttributeSpec, KernelSpec
+from npumux_protocol.operators.signature import Signature
 
-from .kernel import Blueprint, Layout, Piece, Recipe
-from .tensors import IN_ATENS_ORDER, Tensor, check_output, check_tensor, is_absent, spans_of
-
-_DTYPES = tuple(ELEMENTS)
+from .arguments import Arguments
+from .kernel import ABSENT, Blueprint, Piece, Recipe
+from .tensors import IN_ATENS_ORDER, spans_of
 
 
-def compile_aten(spec: KernelSpec) -> Blueprint:
-    try:
-        return _compile(spec)
-    except ValueError as error:
-        raise AclError(AclnnCode.ERR_PARAM_INVALID, f"{spec.name}: {error}") from None
-
-
-def _compile(spec: KernelSpec) -> Blueprint:
-    lengths = {name: value[0] for name, value in spec.attributes if value}
-    sides: tuple[list[tuple[str, bool]], ...] = [], []
-    parameters = ATEN[spec.name].parameters
-    for each in parameters:
-        if each.type in TENSOR_TYPES and each.role not in (Role.IGNORED, Role.REFUSED):
-            count = 1 if each.type == "tensor" else lengths.get(each.name)
-            if type(count) is not int or count > len(spec.inputs) + len(spec.outputs):
-                raise ValueError(f"{each.name} has no length")
-            sides[each.is_output].extend([(each.name, each.role is not Role.READ)] * count)
-    if any(each.role is Role.RESHAPED for each in parameters):
-        sides[True].append(("the shapes", True))
-    inputs = _tensors(sides[False], spec.inputs, 0)
-    outputs = _tensors(sides[True], spec.outputs, len(inputs))
-    layouts = (
-        tuple(each.layout if each else Layout("") for each in side) for side in (inputs, outputs)
+def compile_aten(signature: Signature, spec: KernelSpec, arguments: Arguments) -> Blueprint:
+    if spec.infers:
+        raise ValueError("its outputs cannot be inferred")
+    tensors = [tensor for _, tensor in (*arguments.inputs, *arguments.outputs) if tensor]
+    for each in tensors:
+        if each.format not in IN_ATENS_ORDER:
+            raise AclError(
+                Code.RT_FEATURE_NOT_SUPPORT,
+                f"{each.name} has format {Format(each.format).name} (use ND, or channels first)",
+            )
+    attributes = arguments.attributes | arguments.lengths
+    recipe = Recipe(
+        f"torch:{signature.name}",
+        tuple(tensor.layout if tensor else ABSENT for _, tensor in arguments.inputs),
+        tuple(tensor.layout if tensor else ABSENT for _, tensor in arguments.outputs),
+        tuple(AttributeSpec(name, (value,)) for name, value in attributes.items()),
     )
-    recipe = Recipe(f"torch:{spec.name}", next(layouts), next(layouts), spec.attributes)
-    return Blueprint(
-        spec.name, (Piece(recipe),), spans_of(spec, [*filter(None, inputs + outputs)]), ()
-    )
-
-
-def _tensors(
-    parameters: Sequence[tuple[str, bool]], specs: Sequence[TensorSpec], first_slot: int
-) -> list[Tensor | None]:
-    tensors: list[Tensor | None] = []
-    for slot, ((name, is_written), spec) in enumerate(
-        zip(parameters, specs, strict=True), first_slot
-    ):
-        tensors.append(
-            tensor := None if is_absent(spec) else check_tensor(name, spec, _DTYPES, slot)
-        )
-        if tensor and tensor.format not in IN_ATENS_ORDER:
-            message = f"{name} has format {Format(tensor.format).name} (use ND, or channels first)"
-            raise AclError(Code.RT_FEATURE_NOT_SUPPORT, message)
-        if tensor and is_written:
-            check_output(tensor, tensor.dims)
-    return tensors
+    return Blueprint(spec.name, (Piece(recipe),), spans_of(spec, tensors), ())

@@ -1,4 +1,7 @@
-"""Compiles an outline: plans its workspace, and cuts it where it meets the outside."""
+"""Compiles a graph or super kernel from its outline, which lists its operators and their links.
+
+This plans the workspace, and cuts the sequence wherever it waits for or records an outside event.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,6 +13,7 @@ from npumux_protocol.codes import AclError, Code
 from npumux_protocol.fusion import Placement, Step, decode_outline
 from npumux_protocol.limits import FUSED_BYTES, FUSED_EVENTS, FUSED_STEPS
 from npumux_protocol.messages import Values
+from npumux_protocol.operators.signature import Access
 from npumux_protocol.wire import Codec
 
 from . import workspace
@@ -31,7 +35,7 @@ _NORMAL_FORMS: Codec[NormalForm] = Codec([NormalForm])
 
 
 def normal_form(kernels: Sequence[Kernel], outline: bytes) -> bytes:
-    """It holds all that decides the result, and nothing of any one tenant."""
+    """Encodes an outline with recipes in place of kernel ids, so that tenants can share it."""
     if any(kernel.is_fused for kernel in kernels):
         raise AclError(Code.INVALID_PARAM, "a super kernel cannot hold another")
     if sum(kernel.size for kernel in kernels) > FUSED_BYTES:
@@ -56,7 +60,11 @@ def compile_fusion(form: bytes) -> Blueprint:
 
     sizes = defaultdict[int, int](int)
     uses: dict[int, tuple[int, int]] = {}
+    accesses = defaultdict[int, int](int)
+    part_accesses = [each.recipe.accesses(len(each.spans)) for each in parts]
     for index, step in enumerate(steps):
+        for operand, access in zip(step.operands, part_accesses[step.kernel], strict=True):
+            accesses[operand] |= access.value
         for operand, span in zip(step.operands, parts[step.kernel].spans, strict=True):
             sizes[operand] = max(sizes[operand], span)
             uses[operand] = uses.get(operand, (index,))[0], index
@@ -91,11 +99,13 @@ def compile_fusion(form: bytes) -> Blueprint:
     alone = [syncs_all or parts[step.kernel].delay_ns is not None for step in steps]
     pieces = tuple(_bounded(map(piece, _runs(steps, alone, outside))))
     spans = (*(sizes[each] for each in range(given)), total)
-    return Blueprint(name_of(form), pieces, spans, (total, *cores, *offsets))
+    to_workspace = Access.WRITE if total else Access.NONE
+    stated = (*(accesses[each] for each in range(given)), to_workspace.value)
+    return Blueprint(name_of(form), pieces, spans, (total, *cores, *offsets), stated)
 
 
 def _bounded(pieces: Iterable[Piece]) -> Iterator[Piece]:
-    """Each piece repeats the constants that it uses, so a small outline can give much."""
+    """Limits the pieces' total size, since each repeats the constants that it uses."""
     size = 0
     for piece in pieces:
         size += len(piece.recipe.program)
@@ -120,7 +130,7 @@ def _cores(steps: Sequence[Step]) -> tuple[int, int]:
 
 
 def _receives_from_outside(steps: Sequence[Step]) -> Iterator[tuple[int, ...]]:
-    """For each node, the events that no earlier one sends. Order alone serves the others."""
+    """For each node, the events that it waits for and that no earlier node sends."""
     sent: set[int] = set()
     for step in steps:
         yield tuple(dict.fromkeys(event for event in step.receives if event not in sent))
@@ -130,7 +140,7 @@ def _receives_from_outside(steps: Sequence[Step]) -> Iterator[tuple[int, ...]]:
 def _runs(
     steps: Sequence[Step], alone: Sequence[bool], outside: Sequence[tuple[int, ...]]
 ) -> Iterator[range]:
-    """Waits and records are the daemon's, so that a kernel which waits holds no device."""
+    """Groups nodes into commands. The daemon does the waits between them, which hold no device."""
     last_receiver = {event: node for node, step in enumerate(steps) for event in step.receives}
     start = 0
     for node in range(1, len(steps)):

@@ -7,12 +7,13 @@ from npumux_protocol.codes import AclError, Code
 from npumux_protocol.dtypes import BY_NAME, ELEMENTS, MOVABLE
 from npumux_protocol.messages import KernelSpec
 
-from .kernel import INSTALLED, Blueprint, Layout, Piece, Recipe
+from .kernel import ABSENT, INSTALLED, Blueprint, Piece, Recipe
 from .shapes import Dims
 from .tensors import (
+    as_result,
     check_formats_agree,
-    check_output,
     check_tensor,
+    check_writable,
     dense,
     describe,
     is_absent,
@@ -49,12 +50,13 @@ def _compile(infer: Callable[..., Iterable[Any]], spec: KernelSpec) -> Blueprint
     for index, (found, result) in enumerate(zip(given, results, strict=True)):
         dtypes = tuple(each for each in MOVABLE if each == result.dtype)
         outputs.append(check_tensor(f"output {index}", found, dtypes, len(inputs) + index))
-        check_output(outputs[-1], result.dims)
+        check_writable(outputs[-1])
+        outputs[-1] = as_result(outputs[-1], result.dims)
     tensors = [each for each in (*inputs, *outputs) if each]
     check_formats_agree(tensors, spec.name)
     recipe = Recipe(
         INSTALLED + spec.name,
-        tuple(each.layout if each else Layout("") for each in inputs),
+        tuple(each.layout if each else ABSENT for each in inputs),
         tuple(each.layout for each in outputs),
         spec.attributes,
     )

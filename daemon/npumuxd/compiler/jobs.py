@@ -13,7 +13,7 @@ class Fuse(NamedTuple):
 
 
 Job = Fuse | KernelSpec
-"""The second is a call of an operator that is not in the table."""
+"""A `KernelSpec` here is a call of an operator that another package has added."""
 Outcome = Blueprint | Refused
 
 JOBS: Codec[Job] = Codec([Fuse, KernelSpec])

@@ -6,18 +6,21 @@ from typing import NamedTuple
 
 from npumux_protocol.codes import Code
 from npumux_protocol.messages import AttributeSpec, Builtin, Values
+from npumux_protocol.operators.signature import Access
 from npumux_protocol.wire import Codec
 
 SEQUENCE = "sequence"
 """The function of a recipe that holds a `Program`."""
 INSTALLED = "installed:"
-"""Starts the function of an operator that a package has added."""
+"""The prefix of the function of an operator that a package has added."""
 EXTRAS = ("onnx", "torch")
-"""The name of one, and a colon, start each function that needs it."""
+"""The optional libraries. A function that needs one has its name and a colon as a prefix."""
 LOAD_MODEL, EXECUTE_MODEL, SWEEP_MODELS = "onnx:load", "onnx:execute", "onnx:sweep"
 
 
 class Layout(NamedTuple):
+    """Where the elements of one operand lie, counted from its address."""
+
     dtype: str
     """Empty for an operand that is left out."""
     dims: tuple[int, ...] = ()
@@ -27,9 +30,14 @@ class Layout(NamedTuple):
     constant: bytes = b""
     """The elements of an input that the host gave with the call."""
     slot: int = 0
-    """Its place among a launch's addresses."""
+    """The index of its address among those of a launch."""
     via: tuple[str, ...] = ()
     """The dtypes that it passes through, from memory to the function."""
+    access: int = Access.READ.value
+    """For an input, the `Access` that the function makes. An output is always written."""
+
+
+ABSENT = Layout("")
 
 
 class Recipe(NamedTuple):
@@ -40,15 +48,26 @@ class Recipe(NamedTuple):
     outputs: tuple[Layout, ...] = ()
     attributes: tuple[AttributeSpec, ...] = ()
     scalars: Values = ()
-    """Those that do not come with the launch."""
+    """The scalars that are fixed. The others come with each launch."""
     scalar_via: tuple[str, ...] = ()
     """If the first scalar stands in for an input, the dtypes that it passes through."""
     program: bytes = b""
 
+    def accesses(self, count: int) -> tuple[Access, ...]:
+        """What the function does with the memory behind each of a launch's `count` addresses."""
+        found = [Access.NONE] * count
+        uses = [(each, Access(each.access)) for each in self.inputs]
+        for layout, access in (*uses, *((each, Access.WRITE) for each in self.outputs)):
+            if layout.span > len(layout.constant):
+                found[layout.slot] |= access
+        return tuple(found)
+
 
 class Instruction(NamedTuple):
+    """One operator of a graph or super kernel, with the addresses of its operands."""
+
     node: int
-    """Its place in the whole kernel, for messages."""
+    """Its index in the whole kernel, for error messages."""
     recipe: int
     slots: tuple[int, ...]
     offsets: tuple[int, ...]
@@ -74,7 +93,7 @@ class Piece(NamedTuple):
 
 
 class Blueprint(NamedTuple):
-    """What a compilation gives."""
+    """The result of a compilation, from which `build` makes a kernel."""
 
     name: str
     pieces: tuple[Piece, ...]
@@ -83,10 +102,14 @@ class Blueprint(NamedTuple):
     facts: Values
     """For an operator, each output's dtype, rank and dims. For an outline, the bytes of its
     workspace, which is the last address, its cube and vector cores, and each internal's offset."""
+    accesses: Values = ()
+    """For an outline, the `Access` to each address. An operator's follow from its recipe."""
 
 
 @dataclass(eq=False, frozen=True, slots=True)
 class Kernel:
+    """A compiled call, which a tenant launches with addresses and scalars."""
+
     id: int
     """Unique for the daemon's life, and never shown to a tenant."""
     name: str
@@ -95,11 +118,13 @@ class Kernel:
     spans: Values = ()
     facts: Values = ()
     stages: tuple[tuple[Piece, "Kernel"], ...] = ()
-    """Those of a super kernel that is more than one plain command."""
+    """The commands of a super kernel that cannot run as a single one."""
     size: int = 0
-    """Of what it was compiled from, or of its programs if that is more, in bytes."""
+    """Its weight in the cache: the bytes of its source, or of its programs if that is more."""
     charge: object = None
     """Keeps a tenant's copy on that tenant's account."""
+    accesses: tuple[Access, ...] = ()
+    """Whether it reads or writes the memory behind each address of a launch, or does both."""
 
     @property
     def is_fused(self) -> bool:
@@ -121,15 +146,28 @@ class Kernel:
 
 
 def build(blueprint: Blueprint, ids: Iterator[int], size: int) -> Kernel:
-    name, pieces, spans, facts = blueprint
+    name, pieces, spans, facts, stated = blueprint
     first, size = pieces[0], max(size, sum(len(each.recipe.program) for each in pieces))
+    accesses = tuple(map(Access, stated)) or first.recipe.accesses(len(spans))
     if len(pieces) == 1 and not first.receives and not first.sends:
-        return Kernel(next(ids), name, first.recipe, first.delay_ns, spans, facts, size=size)
+        return Kernel(
+            next(ids), name, first.recipe, first.delay_ns, spans, facts, (), size, accesses=accesses
+        )
     stages = tuple((each, Kernel(next(ids), name, each.recipe, each.delay_ns)) for each in pieces)
-    return Kernel(next(ids), name, Recipe(SEQUENCE), None, spans, facts, stages, size)
+    return Kernel(
+        next(ids), name, Recipe(SEQUENCE), None, spans, facts, stages, size, accesses=accesses
+    )
 
 
 BUILTIN_KERNELS = {
-    Builtin.COPY.value: Kernel(Builtin.COPY.value, "copy", Recipe("copy"), spans=(0, 0)),
-    Builtin.FILL.value: Kernel(Builtin.FILL.value, "memset", Recipe("fill"), spans=(0,)),
+    Builtin.COPY.value: Kernel(
+        Builtin.COPY.value,
+        "copy",
+        Recipe("copy"),
+        spans=(0, 0),
+        accesses=(Access.WRITE, Access.READ),
+    ),
+    Builtin.FILL.value: Kernel(
+        Builtin.FILL.value, "memset", Recipe("fill"), spans=(0,), accesses=(Access.WRITE,)
+    ),
 }

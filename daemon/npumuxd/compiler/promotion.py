@@ -1,4 +1,4 @@
-"""Which dtype a call computes in, and which it gives."""
+"""Type promotion: the dtype that a NumPy operator computes in, and the dtype of its result."""
 
 from functools import reduce
 
@@ -14,7 +14,10 @@ _USUAL = {Family.INTEGER: DataType.INT64, Family.FLOATING: DataType.FLOAT}
 
 
 def common_dtype(signature: Signature, arguments: Arguments, named: int) -> DataType:
-    """Of the inputs that have no dtypes of their own. `named` is the call's `dtype` attribute."""
+    """The dtype in which the inputs are combined, leaving out those with dtypes of their own.
+
+    `named` is the call's `dtype` attribute.
+    """
     tensors = [tensor for each, tensor in arguments.inputs if tensor and not each.dtypes]
     dtype = tensors[0].dtype
     if signature.typing is Typing.FREE:
@@ -69,7 +72,7 @@ def checked_dtype(dtype: int, allowed: tuple[DataType, ...]) -> DataType:
     return DataType(dtype)
 
 
-def route(stored: DataType | None, wanted: DataType, widens: bool) -> tuple[str, ...]:
-    """The conversions from what memory holds to what the function sees."""
+def conversions(stored: DataType | None, wanted: DataType, widens: bool) -> tuple[str, ...]:
+    """The dtypes that an operand passes through, between memory and the function."""
     stops = [wanted, DataType.FLOAT] if widens and wanted in _HALVES else [wanted]
     return tuple(ELEMENTS[stop].name for stop in stops[stored == wanted :])

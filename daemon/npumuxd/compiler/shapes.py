@@ -1,6 +1,7 @@
-"""What shape rules share. A rule takes its inputs' dims, and its attributes by keyword.
+"""Arithmetic on shapes, for the shape rules.
 
-It gives its outputs' dims and the engine's attributes, or raises `ValueError` with the cause.
+A shape rule takes its inputs' dims, and its attributes by keyword. It returns its outputs' dims and
+the attributes that the engine needs, or raises `ValueError` with the cause.
 """
 
 from collections.abc import Iterable, Sequence
@@ -42,14 +43,14 @@ def check_shape(name: str, dims: Dims | None, expected: Dims) -> None:
 
 
 def axis_of(dims: Dims, axis: int) -> int:
-    """Counted from the front."""
+    """Checks an axis, and turns a negative one into its index from the front."""
     if not -len(dims) <= axis < len(dims):
         raise ValueError(f"shape {show(dims)} has no axis {axis}")
     return axis % len(dims)
 
 
 def axes_of(dims: Dims, axes: int | Iterable[int]) -> Dims:
-    """As in PyTorch, a scalar may be asked for its axis 0 or -1, and has none."""
+    """Checks and sorts axes. As in PyTorch, a scalar accepts axis 0 or -1, which names nothing."""
     named = [axes] if isinstance(axes, int) else list(axes)
     found = sorted({axis_of(dims or (1,), axis) for axis in named})
     if len(found) < len(named):

@@ -63,16 +63,37 @@ def check_tensor(name: str, spec: TensorSpec, dtypes: tuple[DataType, ...], slot
     return Tensor(name, dtype, spec.format, layout)
 
 
-def check_output(tensor: Tensor, dims: Dims) -> None:
-    name, strides = tensor.name, tensor.layout.byte_strides
-    if tensor.dims != dims and (all(dims) or all(tensor.dims)):
+def check_writable(tensor: Tensor) -> None:
+    axes = zip(tensor.dims, tensor.layout.byte_strides, strict=True)
+    if all(tensor.dims) and any(size > 1 and not stride for size, stride in axes):
         raise ValueError(
-            f"{name} has shape {show(tensor.dims)}, but the result has shape {show(dims)}"
+            f"{tensor.name} has a stride of 0, so its elements would overwrite each other"
         )
-    if all(dims) and any(
-        size > 1 and not stride for size, stride in zip(dims, strides, strict=True)
-    ):
-        raise ValueError(f"{name} has a stride of 0, so its elements would overwrite each other")
+
+
+def as_result(tensor: Tensor, dims: Dims, any_shape: bool = False) -> Tensor:
+    """Views an output in the shape of the result that it is to hold.
+
+    As on the chip, a single element fits any shape of one element. With `any_shape`, it is enough
+    that the numbers of elements agree.
+    """
+    count, layout = prod(dims), tensor.layout
+    if tensor.dims == dims or not (count or all(tensor.dims)):
+        return tensor
+    if count == prod(tensor.dims) and (any_shape or count == 1):
+        sizes = tuple(size for size in tensor.dims if size > 1)
+        strides = tuple(filter(None, layout.byte_strides))
+        wanted = tuple(size for size in dims if size > 1)
+        item = ELEMENTS[tensor.dtype].size
+        if strides == tuple(item * each for each in _contiguous(sizes)):
+            sizes, strides = wanted, tuple(item * each for each in _contiguous(wanted))
+        if sizes == wanted:
+            remaining = iter(strides)
+            strides = tuple(next(remaining) if size > 1 else 0 for size in dims)
+            return tensor._replace(layout=layout._replace(dims=dims, byte_strides=strides))
+    raise ValueError(
+        f"{tensor.name} has shape {show(tensor.dims)}, but the result has shape {show(dims)}"
+    )
 
 
 def is_absent(spec: TensorSpec) -> bool:
@@ -84,20 +105,21 @@ def dense(dtype: DataType, dims: Dims) -> TensorSpec:
 
 
 def spans_of(spec: KernelSpec, tensors: list[Tensor]) -> tuple[int, ...]:
-    """For each address of a launch. Those of absent operands and host inputs are never read."""
+    """The bytes behind each address of a launch: 0 for absent operands and inputs from the host."""
     spans = {each.layout.slot: each.layout.span - len(each.layout.constant) for each in tensors}
     count = max(len(spec.inputs) + len(spec.outputs), max(spans, default=-1) + 1)
     return tuple(spans.get(slot, 0) for slot in range(count))
 
 
 def describe(outputs: list[Tensor]) -> tuple[int, ...]:
+    """Flattens each output's dtype, rank and dims into the facts that the caller is told."""
     return tuple(
         fact for each in outputs for fact in (each.dtype.value, len(each.dims), *each.dims)
     )
 
 
 def check_formats_agree(tensors: list[Tensor], function: str) -> None:
-    """Hardware would transpose between, say, NCHW and NHWC. Ignoring that would be wrong."""
+    """Refuses a mix such as NCHW with NHWC, which hardware would transpose and npumux does not."""
     formats = sorted({_name(Format, each.format) for each in tensors if each.format in _NAMED_AXES})
     is_mixed = len(formats) > 1 and any(each.format not in IN_ATENS_ORDER for each in tensors)
     if is_mixed and function != "transpose":

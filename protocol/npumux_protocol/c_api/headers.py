@@ -3,24 +3,11 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from ..names import snake_case
 from ..operators import ACLNN
-from ..operators.aten import ATEN
-from ..operators.aten.notation import C_TYPES, AtenSignature
-from ..operators.signature import (
-    REFUSED,
-    Attribute,
-    InPlace,
-    Input,
-    Kind,
-    Output,
-    Parameter,
-    Scalar,
-    Signature,
-)
 from ..operators.unwritten import UNWRITTEN
 from . import functions, refused, types
-from .declarations import Declaration, Function, shim
+from .aclnn import aclnn_functions, header_stem
+from .declarations import CppOnly, Declaration, Function, Macro
 
 
 class Header(NamedTuple):
@@ -32,64 +19,26 @@ class Header(NamedTuple):
     """Those that export its functions."""
 
 
-def aclnn_functions(signature: Signature | AtenSignature) -> tuple[Function, Function]:
-    """An operator's two phases: the one that checks a call, and the one that launches it."""
-    name = f"aclnn{signature.name}"
-    if isinstance(signature, AtenSignature):
-        fields = [
-            (each.is_optional, C_TYPES[each.type], each.name) for each in signature.parameters
-        ]
-    else:
-        fields = [(_is_nullable(each), _c_type(each), each.name) for each in signature.parameters]
-    parameters = ", ".join(f"{'nullable ' * may}{kind} {each}" for may, kind, each in fields)
-    return (
-        shim(
-            f"aclnnStatus {name}GetWorkspaceSize({parameters}, "
-            "out uint64_t* workspaceSize, out aclOpExecutor** executor)"
-        ),
-        shim(
-            f"aclnnStatus {name}(nullable void* workspace, uint64_t workspaceSize, "
-            "aclOpExecutor* executor, nullable aclrtStream stream)"
-        ),
-    )
-
-
-def _is_nullable(parameter: Parameter) -> bool:
-    match parameter:
-        case Input(optional=True) | Input(refused=True) | Output(optional=True):
-            return True
-        case Scalar(optional=True) | Attribute(kind=Kind.TEXT):
-            return True
-    return isinstance(parameter, Attribute) and parameter.key == REFUSED
-
-
-def _c_type(parameter: Parameter) -> str:
-    match parameter:
-        case Input(many=True):
-            return "const aclTensorList*"
-        case Output(many=True):
-            return "aclTensorList*"
-        case Input() | Output(const=True) | InPlace(const=True):
-            return "const aclTensor*"
-        case Output() | InPlace():
-            return "aclTensor*"
-        case Attribute():
-            return parameter.kind.value
-    return "const aclScalar*"
-
-
 def _operator_headers() -> list[Header]:
+    """A header for each `aclnn` operator, and the vendor's headers that include them all."""
     by_stem = defaultdict[str, list[Function]](list)
-    signatures: list[Signature | AtenSignature] = [*ACLNN, *ATEN.values()]
-    for signature in signatures:
-        stem = signature.header or snake_case(signature.name)
-        by_stem[stem].extend(aclnn_functions(signature))
-    return [
-        Header(f"aclnnop/aclnn_{stem}.h", ("aclnn/aclnn_base.h",), (), tuple(each), ("opapi",))
+    for signature in ACLNN:
+        by_stem[header_stem(signature)].extend(aclnn_functions(signature))
+    base = ("aclnn/aclnn_base.h", "aclnnop/aclnn_util.h")
+    headers = [
+        Header(f"aclnnop/aclnn_{stem}.h", base, (), tuple(each), ("opapi",))
         for stem, each in by_stem.items()
     ]
+    paths = tuple(each.path for each in headers)
+    projects = ("math", "nn", "cv", "transformer", "infer", "train")
+    return [*headers, *(Header(f"aclnnop/aclnn_ops_{each}.h", paths) for each in projects)]
 
 
+_ACLNN_UTIL = (
+    Macro("ACLNN_API", '__attribute__((visibility("default")))'),
+    # Several of the vendor's operator headers include this, and programs rely on it.
+    CppOnly("#include <array>"),
+)
 _BASE, _RT = ("acl/acl_base.h",), ("acl/acl_rt.h",)
 _RUNTIME = ("acl_rt", "ascendcl")
 
@@ -125,6 +74,8 @@ HEADERS = (
     _header("acl/acl_tdt_queue.h", _BASE, "TDT_QUEUE", ("acl_tdt_queue",)),
     _header("aclnn/acl_meta.h", _BASE, "ACLNN_META", ("nnopbase",)),
     _header("aclnn/aclnn_base.h", ("aclnn/acl_meta.h",), "ACLNN_BASE", ("nnopbase",)),
+    Header("aclnn/opdev/op_errno.h", ("aclnn/acl_meta.h",)),
+    Header("aclnnop/aclnn_util.h", (), _ACLNN_UTIL),
     *_operator_headers(),
     _header("driver/ascend_hal.h", _BASE, "DRIVER", ("ascend_hal",)),
     _header("super_kernel/super_kernel.h", ("acl/acl.h",), "SUPER_KERNEL", ("ascendsk",)),

@@ -1,11 +1,13 @@
-"""The operator table: how each operator is called, and what it accepts.
+"""The operator tables: how each operator is called, and what it accepts.
 
-A row names a function, which has a shape rule in the compiler and a body in the engine. An
-operator's `aclop` and `aclnn` forms are two rows on one function, because the vendor gives them
-different parameters and different rules.
+Each row is a `Signature`, which names the function that computes it. An operator's `aclop` and
+`aclnn` forms are two rows on one function, because the vendor gives them different parameters.
 """
 
-from .aclnn import ACLNN
+from . import aclnn
 from .aclop import ACLOP
+from .aten import ATEN
+
+ACLNN = (*aclnn.SIGNATURES, *ATEN)
 
 __all__ = ["ACLNN", "ACLOP"]

@@ -1,16 +1,15 @@
-"""The operators that have functions of their own, with their parameters in C's order."""
+"""The `aclnn` operators that NumPy computes, with their parameters in C's order."""
 
 from ..dtypes import CUBE_FLOATS, FLOATS, MOVABLE, NUMBERS, REALS, WIDE_UNSIGNED
 from ..enums import DataType
 from .signature import (
     ALL_TOKENS,
     BOOLS,
-    IGNORED,
     INDICES,
     LAYOUTS,
     MASKS,
-    REFUSED,
     STATISTICS,
+    Access,
     Attribute,
     InPlace,
     Input,
@@ -19,6 +18,8 @@ from .signature import (
     Scalar,
     Signature,
     Typing,
+    ignored,
+    refused,
 )
 
 SAME, PROMOTED, FLOATING, FREE = Typing.SAME, Typing.PROMOTED, Typing.FLOATING, Typing.FREE
@@ -26,17 +27,17 @@ BOOL, INT, INTS, FLOAT, DTYPE = Kind.BOOL, Kind.INT, Kind.INTS, Kind.FLOAT, Kind
 
 SELF, OTHER, MAT2, OUT = Input("self"), Input("other"), Input("mat2"), Output("out")
 CONST_OUT, TRUTH, OUTS = Output("out", const=True), Output("out", REALS), Output("out", many=True)
-NUMBER, ALPHA = Scalar("other", is_operand=True), Scalar("alpha", 1)
+NUMBER, ALPHA = Scalar("other", is_operand=True), Scalar("alpha", default=1)
 INDEX, DIM = Input("index", INDICES), Attribute("dim", INT, "axis")
 DIMS, KEEP_DIM = Attribute("dim", INTS, "axes", ()), Attribute("keepDim", BOOL, "keep_dims", False)
 RESULT_TYPE = Attribute("dtype", DTYPE, "dtype")
-CUBE_MATH = Attribute("cubeMathType", Kind.INT8, IGNORED, 0, range(5))
+CUBE_MATH = ignored(Attribute("cubeMathType", Kind.INT8, default=0, allowed=range(5)))
 RECTIFIABLE = (DataType.UINT8, DataType.INT8, DataType.INT32, DataType.INT64, *CUBE_FLOATS)
 
 
 def arithmetic(name: str, function: str, typing: Typing, dtypes: tuple[DataType, ...], *scale: Scalar) -> list[Signature]:
-    """With a tensor or with a scalar, and each of those in place."""
-    target, header = InPlace(const=name == "Add"), name.lower()
+    """Declares four forms: with a tensor or with a scalar, and each of those in place."""
+    target, header = InPlace("selfRef", const=name == "Add"), name.lower()
     return [
         Signature(name, function, (SELF, OTHER, *scale, OUT), typing, dtypes),
         Signature(f"{name}s", function, (SELF, NUMBER, *scale, OUT), typing, dtypes, header=header),
@@ -47,7 +48,7 @@ def arithmetic(name: str, function: str, typing: Typing, dtypes: tuple[DataType,
 
 COMPARISONS = {"Eq": "equal", "Ne": "not_equal", "Lt": "less", "Le": "less_equal", "Gt": "greater", "Ge": "greater_equal"}
 
-ACLNN = (
+SIGNATURES = (
     # Arithmetic, comparison and select
     *arithmetic("Add", "add", PROMOTED, REALS, ALPHA),
     *arithmetic("Sub", "subtract", PROMOTED, NUMBERS, ALPHA),
@@ -71,17 +72,17 @@ ACLNN = (
     Signature("Floor", "floor", (SELF, OUT), SAME, NUMBERS + WIDE_UNSIGNED),
     *(Signature(name, name.lower(), (SELF, OUT), SAME, FLOATS) for name in ("Ceil", "Gelu")),
     Signature("Relu", "relu", (SELF, CONST_OUT), SAME, RECTIFIABLE),
-    Signature("InplaceRelu", "relu", (InPlace(),), SAME, RECTIFIABLE, header="relu"),
+    Signature("InplaceRelu", "relu", (InPlace("selfRef"),), SAME, RECTIFIABLE, header="relu"),
     Signature("GeluV2", "gelu", (Input("x"), Attribute("approximate", INT, "approximate", 0, range(2)), Output("y")), SAME, FLOATS),
     Signature("FastGelu", "fast_gelu", (SELF, OUT), SAME, FLOATS),
     Signature("Silu", "swish", (SELF, OUT), SAME, FLOATS),
-    Signature("Swish", "swish", (SELF, Scalar("betaOptional", 1.0, optional=True), OUT), SAME, FLOATS),
+    Signature("Swish", "swish", (SELF, Scalar("betaOptional", default=1.0, optional=True), OUT), SAME, FLOATS),
     Signature("SwiGlu", "swiglu", (Input("x"), Attribute("dim", INT, "axis", -1), CONST_OUT), SAME, FLOATS),
     # Products
-    Signature("Matmul", "matmul", (SELF, MAT2, OUT, CUBE_MATH), PROMOTED, CUBE_FLOATS),
+    Signature("Matmul", "matmul", (SELF, MAT2, Output("out", any_shape=True), CUBE_MATH), PROMOTED, CUBE_FLOATS),
     Signature("Mm", "matmul", (SELF, MAT2, OUT, CUBE_MATH), PROMOTED, CUBE_FLOATS, {"rank": 2}),
     Signature("BatchMatMul", "matmul", (SELF, MAT2, OUT, CUBE_MATH), PROMOTED, CUBE_FLOATS, {"rank": 3}, "batch_matmul"),
-    Signature("Addmm", "addmm", (SELF, Input("mat1"), MAT2, Scalar("beta", 1), ALPHA, OUT, CUBE_MATH), PROMOTED, CUBE_FLOATS),
+    Signature("Addmm", "addmm", (SELF, Input("mat1"), MAT2, Scalar("beta", default=1), ALPHA, OUT, CUBE_MATH), PROMOTED, CUBE_FLOATS),
     # Reductions and norms
     Signature("ReduceSum", "sum", (SELF, Attribute("dims", INTS, "axes", ()), Attribute("keepDims", BOOL, "keep_dims", False), RESULT_TYPE, OUT), PROMOTED, REALS),
     Signature("Mean", "mean", (SELF, DIMS, KEEP_DIM, RESULT_TYPE, OUT), FLOATING, REALS),
@@ -93,15 +94,15 @@ ACLNN = (
     Signature("LogSoftmax", "log_softmax", (SELF, Attribute("dim", INT, "axes"), OUT), PROMOTED, FLOATS, header="logsoftmax"),
     Signature("LayerNorm", "layer_norm",
               (Input("input"), Attribute("normalizedShape", INTS, "shape"), Input("weightOptional", FLOATS, optional=True), Input("biasOptional", FLOATS, optional=True),
-               Attribute("eps", FLOAT, "epsilon", 1e-5), OUT, Output("meanOutOptional", STATISTICS, optional=True), Output("rstdOutOptional", STATISTICS, optional=True)),
+               Attribute("eps", FLOAT, "epsilon", 1e-5), OUT, Output("meanOutOptional", STATISTICS, optional=True, any_shape=True), Output("rstdOutOptional", STATISTICS, optional=True, any_shape=True)),
               SAME, FLOATS),
     Signature("RmsNorm", "rms_norm",
-              (Input("x"), Input("gamma", FLOATS), Attribute("epsilon", FLOAT, "epsilon", 1e-6), Output("yOut", const=True), Output("rstdOut", STATISTICS, const=True)),
+              (Input("x"), Input("gamma", FLOATS), Attribute("epsilon", FLOAT, "epsilon", 1e-6), Output("yOut", const=True), Output("rstdOut", STATISTICS, optional=True, const=True, any_shape=True)),
               SAME, FLOATS),
     # Moving elements
     Signature("Cast", "cast", (SELF, RESULT_TYPE, OUT), FREE, MOVABLE),
-    Signature("InplaceCopy", "assign", (InPlace(), Input("src")), FREE, MOVABLE, header="copy"),
-    Signature("InplaceFillScalar", "assign", (InPlace(), Scalar("value", is_operand=True)), FREE, MOVABLE, header="fill_scalar"),
+    Signature("InplaceCopy", "assign", (InPlace("selfRef", access=Access.WRITE), Input("src")), FREE, MOVABLE, header="copy"),
+    Signature("InplaceFillScalar", "assign", (InPlace("selfRef", access=Access.WRITE, may_overlap=True), Scalar("value", is_operand=True)), FREE, MOVABLE, header="fill_scalar"),
     Signature("Permute", "transpose", (SELF, Attribute("dims", INTS, "order"), OUT), SAME, MOVABLE),
     Signature("Cat", "concat", (Input("tensors", many=True), DIM, OUT), PROMOTED, REALS, {"skips_empty": True}),
     Signature("SplitTensor", "split", (SELF, Attribute("splitSections", Kind.UNSIGNED, "size"), DIM, OUTS), SAME, MOVABLE),
@@ -109,16 +110,16 @@ ACLNN = (
     Signature("Slice", "narrow", (SELF, DIM, Attribute("start", INT, "start"), Attribute("end", INT, "end"), Attribute("step", INT, "step", 1), OUT), SAME, MOVABLE),
     Signature("Gather", "gather", (SELF, DIM, INDEX, OUT), SAME, MOVABLE),
     Signature("GatherV2", "take", (SELF, DIM, INDEX, OUT), SAME, MOVABLE),
-    Signature("GatherV3", "take", (SELF, DIM, INDEX, Attribute("batchDims", INT, "batch_dims", 0), Attribute("mode", INT, IGNORED, 1, range(2)), OUT), SAME, MOVABLE),
+    Signature("GatherV3", "take", (SELF, DIM, INDEX, Attribute("batchDims", INT, "batch_dims", 0), ignored(Attribute("mode", INT, default=1, allowed=range(2))), OUT), SAME, MOVABLE),
     Signature("IndexSelect", "take", (SELF, DIM, INDEX, OUT), SAME, MOVABLE, {"is_list": True}),
-    Signature("Embedding", "take", (Input("weight"), Input("indices", INDICES), CONST_OUT), SAME, MOVABLE, {"axis": 0}),
+    Signature("Embedding", "take", (Input("weight"), Input("indices", INDICES), Output("out", const=True, any_shape=True)), SAME, MOVABLE, {"axis": 0}),
     # Attention
     Signature("RotaryPositionEmbedding", "rotary", (Input("x"), Input("cos"), Input("sin"), Attribute("mode", INT, "mode", 0), OUT), SAME, FLOATS),
-    Signature("RotaryPositionEmbeddingV2", "rotary", (Input("x"), Input("cos"), Input("sin"), Attribute("mode", INT, "mode", 0), Input("rotate", refused=True), OUT), SAME, FLOATS),
+    Signature("RotaryPositionEmbeddingV2", "rotary", (Input("x"), Input("cos"), Input("sin"), Attribute("mode", INT, "mode", 0), refused(Input("rotate")), OUT), SAME, FLOATS),
     Signature("PromptFlashAttention", "attention",
-              (Input("query"), Input("key"), Input("value"), Input("pseShift", refused=True), Input("attenMask", MASKS, optional=True),
-               Attribute("actualSeqLengths", INTS, REFUSED, ()), Attribute("numHeads", INT, "heads"), Attribute("scaleValue", FLOAT, "scale", 1.0),
+              (Input("query"), Input("key"), Input("value"), refused(Input("pseShift")), Input("attenMask", MASKS, optional=True),
+               refused(Attribute("actualSeqLengths", INTS, default=())), Attribute("numHeads", INT, "heads"), Attribute("scaleValue", FLOAT, "scale", 1.0),
                Attribute("preTokens", INT, "before", ALL_TOKENS), Attribute("nextTokens", INT, "after", 0),
-               Attribute("inputLayout", Kind.TEXT, "layout", "BSH", LAYOUTS), Attribute("numKeyValueHeads", INT, "key_heads", 0), Output("attentionOut", const=True)),
+               Attribute("inputLayout", Kind.TEXT, "layout", "BSH", LAYOUTS, optional=True), Attribute("numKeyValueHeads", INT, "key_heads", 0), Output("attentionOut", const=True)),
               SAME, FLOATS),
 )

@@ -1,4 +1,7 @@
-"""The operators that are called by name. Delay, Linear and Attention are npumux's own."""
+"""The `aclop` operators, which are called by name and computed by NumPy.
+
+Delay, Linear and Attention are npumux's own.
+"""
 
 from ..dtypes import FLOATS, MOVABLE, NUMBERS, REALS
 from ..enums import DataType
@@ -6,12 +9,11 @@ from .signature import (
     ALL_TOKENS,
     BOOLS,
     DELAY,
-    IGNORED,
     INDICES,
     LAYOUTS,
     MASKS,
-    REFUSED,
     STATISTICS,
+    Access,
     Attribute,
     Input,
     Kind,
@@ -19,6 +21,8 @@ from .signature import (
     Scalar,
     Signature,
     Typing,
+    ignored,
+    refused,
 )
 
 SAME, FREE = Typing.SAME, Typing.FREE
@@ -31,21 +35,22 @@ VALUE = Scalar("value", is_operand=True)
 FACTORS = (*FLOATS, DataType.INT32)
 TRANSPOSES = (Attribute("transpose_x1", BOOL, "transpose_x", False), Attribute("transpose_x2", BOOL, "transpose_y", False))
 ADJOINTS = (Attribute("adj_x1", BOOL, "transpose_x", False), Attribute("adj_x2", BOOL, "transpose_y", False))
-QUANTISATION = (Input("offset_w", refused=True), Attribute("offset_x", INT, REFUSED, 0))
+QUANTISATION = (refused(Input("offset_w")), refused(Attribute("offset_x", INT, default=0)))
 EXPONENT = (Attribute("base", FLOAT, "base", -1.0), Attribute("scale", FLOAT, "scale", 1.0), Attribute("shift", FLOAT, "shift", 0.0))
 KEEP_DIMS = Attribute("keep_dims", BOOL, "keep_dims", False)
 INDEX_TYPE = Attribute("dtype", DTYPE, "dtype", DataType.DT_UNDEFINED)
 BATCH_DIMS, WRAPS = Attribute("batch_dims", INT, "batch_dims", 0), Attribute("negative_index_support", BOOL, "wraps", False)
-COUNT, NUM_SPLIT = Attribute("N", INT, IGNORED, 1), Attribute("num_split", INT, "count")
+COUNT, NUM_SPLIT = ignored(Attribute("N", INT, default=1)), Attribute("num_split", INT, "count")
 DAY_IN_MICROSECONDS = 86_400_000_000
 
 
 def host(name: str, kind: Kind, key: str) -> Attribute:
+    """Declares an attribute that `aclop` passes as an input tensor in host memory."""
     return Attribute(name, kind, key, is_input=True)
 
 
 def pairs(table: str) -> list[tuple[str, str]]:
-    """Each name with its function."""
+    """Splits `Name:function` words into pairs."""
     return [item.partition(":")[::2] for item in table.split()]
 
 
@@ -70,7 +75,7 @@ ACLOP = (
       for each in pairs("Sqrt:sqrt Rsqrt:rsqrt Reciprocal:reciprocal Sin:sin Cos:cos Tanh:tanh Erf:erf Floor:floor Ceil:ceil Sigmoid:sigmoid Gelu:gelu FastGelu:fast_gelu")),
     *(Signature(*each, (X, Y, *EXPONENT), SAME, FLOATS) for each in pairs("Exp:exp Log:log")),
     Signature("GeluV2", "gelu", (X, Y, Attribute("approximate", TEXT, "approximate", "none", ("none", "tanh"))), SAME, FLOATS),
-    Signature("Swish", "swish", (X, Y, Scalar("scale", 1.0)), SAME, FLOATS),
+    Signature("Swish", "swish", (X, Y, Scalar("scale", default=1.0)), SAME, FLOATS),
     Signature("SwiGlu", "swiglu", (X, Y, Attribute("dim", INT, "axis", -1)), SAME, FLOATS),
     # Products
     Signature("MatMul", "matmul", (X1, X2, BIAS, Y, *TRANSPOSES), SAME, FACTORS, {"rank": 2}),
@@ -85,7 +90,7 @@ ACLOP = (
     *(Signature(*each, (X, host("dimension", INT, "axis"), Output("y", INDICES), INDEX_TYPE, KEEP_DIMS), SAME, NUMBERS)
       for each in pairs("ArgMaxV2:argmax ArgMin:argmin")),
     Signature("ArgMaxD", "argmax", (X, Output("y", INDICES[::-1]), Attribute("dimension", INT, "axis"), INDEX_TYPE), SAME, NUMBERS),
-    Signature("SoftmaxV2", "softmax", (X, Y, Attribute("axes", INTS, "axes", (-1,)), Attribute("half_to_float", BOOL, REFUSED, False)), SAME, FLOATS),
+    Signature("SoftmaxV2", "softmax", (X, Y, Attribute("axes", INTS, "axes", (-1,)), refused(Attribute("half_to_float", BOOL, default=False))), SAME, FLOATS),
     Signature("LogSoftmaxV2", "log_softmax", (Input("logits"), Output("logsoftmax"), Attribute("axes", INTS, "axes", (-1,))), SAME, FLOATS),
     Signature("LayerNorm", "layer_norm",
               (X, Input("gamma", FLOATS), Input("beta", FLOATS), Y, Output("mean", STATISTICS), Output("variance", STATISTICS),
@@ -94,7 +99,7 @@ ACLOP = (
     Signature("RmsNorm", "rms_norm", (X, Input("gamma", FLOATS), Y, Output("rstd", STATISTICS), Attribute("epsilon", FLOAT, "epsilon", 1e-6)), SAME, FLOATS),
     # Moving elements
     Signature("Identity", "cast", (X, Y), SAME, MOVABLE),
-    Signature("Cast", "cast", (X, Y, Attribute("dst_type", DTYPE, "dtype", DataType.DT_UNDEFINED), Attribute("truncate", BOOL, IGNORED, False)), FREE, MOVABLE),
+    Signature("Cast", "cast", (X, Y, Attribute("dst_type", DTYPE, "dtype", DataType.DT_UNDEFINED), ignored(Attribute("truncate", BOOL, default=False))), FREE, MOVABLE),
     Signature("Transpose", "transpose", (X, host("perm", INTS, "order"), Y), SAME, MOVABLE),
     Signature("TransposeD", "transpose", (X, Y, Attribute("perm", INTS, "order")), SAME, MOVABLE),
     Signature("Concat", "concat", (host("concat_dim", INT, "axis"), XS, Y, COUNT), SAME, MOVABLE),
@@ -106,21 +111,21 @@ ACLOP = (
     Signature("Slice", "box", (X, host("offsets", INTS, "offsets"), host("size", INTS, "sizes"), Y), SAME, MOVABLE),
     Signature("SliceD", "box", (X, Y, Attribute("offsets", INTS, "offsets"), Attribute("size", INTS, "sizes")), SAME, MOVABLE),
     Signature("Gather", "take",
-              (X, Input("indices", INDICES), Y, Attribute("validate_indices", BOOL, IGNORED, True), BATCH_DIMS, Attribute("is_preprocessed", BOOL, REFUSED, False), WRAPS),
+              (X, Input("indices", INDICES), Y, ignored(Attribute("validate_indices", BOOL, default=True)), BATCH_DIMS, refused(Attribute("is_preprocessed", BOOL, default=False)), WRAPS),
               SAME, MOVABLE),
     Signature("GatherV2", "take", (X, Input("indices", INDICES), host("axis", INT, "axis"), Y, BATCH_DIMS, WRAPS), SAME, MOVABLE),
     Signature("GatherElements", "gather", (X, Input("index", INDICES), Y, Attribute("dim", INT, "axis", 0)), SAME, MOVABLE),
     Signature("Fill", "spread", (host("dims", INTS, "shape"), Input("value"), Y), SAME, MOVABLE),
-    Signature("Fills", "assign", (X, Y, VALUE), FREE, MOVABLE),
+    Signature("Fills", "assign", (Input("x", access=Access.NONE), Y, VALUE), FREE, MOVABLE),
     # Attention
     Signature("RotaryPositionEmbedding", "rotary", (X, Input("cos"), Input("sin"), Y, Attribute("mode", INT, "mode", 0)), SAME, FLOATS),
     Signature("PromptFlashAttention", "attention",
-              (Input("query"), Input("key"), Input("value"), Input("pse_shift", refused=True), Input("atten_mask", MASKS, optional=True),
-               Input("actual_seq_lengths", refused=True), Input("actual_seq_lengths_kv", refused=True), Output("attention_out"),
+              (Input("query"), Input("key"), Input("value"), refused(Input("pse_shift")), Input("atten_mask", MASKS, optional=True),
+               refused(Input("actual_seq_lengths")), refused(Input("actual_seq_lengths_kv")), Output("attention_out"),
                Attribute("num_heads", INT, "heads"), Attribute("scale_value", FLOAT, "scale", 1.0),
                Attribute("pre_tokens", INT, "before", ALL_TOKENS), Attribute("next_tokens", INT, "after", 0),
                Attribute("input_layout", TEXT, "layout", "BSH", LAYOUTS), Attribute("num_key_value_heads", INT, "key_heads", 0),
-               Attribute("sparse_mode", INT, REFUSED, 0), Attribute("inner_precise", INT, IGNORED, 1)),
+               refused(Attribute("sparse_mode", INT, default=0)), ignored(Attribute("inner_precise", INT, default=1))),
               SAME, FLOATS),
     Signature("Attention", "attention",
               (Input("query"), Input("key"), Input("value"), Input("mask", (*MASKS, *FLOATS), optional=True), Y,

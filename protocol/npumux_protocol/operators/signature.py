@@ -1,13 +1,28 @@
-"""The kinds of row and of parameter in the operator table."""
+"""The declaration of an operator: its parameters, what it reads and writes, and its dtypes.
+
+Headers, entry points, the daemon's checks and the reference pages all come from a `Signature`.
+Its dtypes are those that its back end can compute, which is often more than a chip accepts.
+"""
 
 from collections.abc import Collection, Mapping
-from enum import Enum, auto
-from typing import NamedTuple
+from dataclasses import KW_ONLY, dataclass, replace
+from enum import Enum, IntFlag, auto
+from typing import NamedTuple, TypeVar
 
+from ..dtypes import ELEMENTS
 from ..enums import DataType
 
 Dtypes = tuple[DataType, ...]
 Value = bool | int | float | str | tuple[int, ...]
+
+
+class BackEnd(Enum):
+    """The library that computes an operator."""
+
+    NUMPY = auto()
+    """Its shapes are checked at the call, and can be inferred."""
+    ATEN = auto()
+    """PyTorch's tensor library. It checks shapes itself, when the command runs."""
 
 
 class Typing(Enum):
@@ -19,97 +34,157 @@ class Typing(Enum):
     FLOATING = auto()
     """As `PROMOTED`, and then integers become float32."""
     FREE = auto()
+    """Each operand reaches the back end in its own dtype."""
 
 
-class Input(NamedTuple):
-    name: str
-    dtypes: Dtypes = ()
-    optional: bool = False
-    many: bool = False
-    refused: bool = False
-    """It is optional, and npumux does not support it."""
+class Access(IntFlag):
+    """What an operator does with the elements of a tensor."""
+
+    NONE = 0
+    READ = 1
+    WRITE = 2
+    READ_WRITE = READ | WRITE
 
 
-class Output(NamedTuple):
-    name: str
-    dtypes: Dtypes = ()
-    """The first is the one that is inferred."""
-    optional: bool = False
-    many: bool = False
-    const: bool = False
-    """Whether the vendor declares it `const aclTensor*`, which C++ callers depend on."""
+class Support(Enum):
+    """What npumux does with a parameter."""
 
-
-class InPlace(NamedTuple):
-    """The first input, which is also the output."""
-
-    name: str = "selfRef"
-    const: bool = False
-
-
-class Scalar(NamedTuple):
-    """An `aclScalar` travels with each launch, so changing it compiles nothing."""
-
-    name: str
-    default: float | None = None
-    optional: bool = False
-    """Whether C may leave it to the default too."""
-    is_operand: bool = False
-    """Whether it stands in for a last input."""
+    USED = auto()
+    IGNORED = auto()
+    """It cannot change a result here, and the back end never sees it."""
+    REFUSED = auto()
+    """It is not implemented, so it must be null, empty or at its default."""
 
 
 class Kind(Enum):
-    """An attribute's type, by its name in C."""
+    """The type of a parameter that is not a tensor, by its name in C."""
 
     BOOL = "bool"
     INT8 = "int8_t"
+    INT32 = "int"
     INT = "int64_t"
     UNSIGNED = "uint64_t"
+    FLOAT32 = "float"
     FLOAT = "double"
     DTYPE = "aclDataType"
     INTS = "const aclIntArray*"
+    BOOLS = "const aclBoolArray*"
     TEXT = "char*"
+    CONST_TEXT = "const char*"
+    SCALAR = "const aclScalar*"
+    SCALARS = "const aclScalarList*"
 
 
-IGNORED = "ignored"
-"""The key of an attribute that cannot change a result here."""
-REFUSED = "refused"
-"""The key of one that npumux supports only at its default."""
-
-
-class Attribute(NamedTuple):
-    """A value that is fixed when the kernel is compiled."""
-
+@dataclass(frozen=True)
+class Parameter:
     name: str
+    _: KW_ONLY
+    optional: bool = False
+    """Whether a caller may leave it out, which in C means passing null."""
+    support: Support = Support.USED
+
+
+@dataclass(frozen=True)
+class Operand(Parameter):
+    """A tensor, or with `many` a list of them. Declare it with one of the three subclasses."""
+
+    dtypes: Dtypes = ()
+    """If it has none, it takes the signature's. An output is inferred to have the first."""
+    _: KW_ONLY
+    access: Access = Access.NONE
+    many: bool = False
+    const: bool = False
+    """Whether C sees a written tensor as `const aclTensor*`, which C++ callers depend on."""
+    when: tuple[str, ...] = ()
+    """Flags among the attributes. If there are any, it is written only when one of them is set.
+    Operands that name the same array of flags take one of its items each, in order."""
+    any_shape: bool = False
+    """Whether it may have any shape with as many elements as the result."""
+    may_overlap: bool = False
+    """Whether its elements may share memory, since all are given the same value."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Input(Operand):
+    """A tensor that is read. With `Access.NONE`, only its shape and dtype are."""
+
+    access: Access = Access.READ
+
+
+@dataclass(frozen=True, kw_only=True)
+class InPlace(Operand):
+    """An input that is also written. With `Access.WRITE`, its old elements are not read."""
+
+    access: Access = Access.READ_WRITE
+
+
+@dataclass(frozen=True, kw_only=True)
+class Output(Operand):
+    """A tensor that is written."""
+
+    access: Access = Access.WRITE
+    resized: bool = False
+    """Whether only the run can tell its shape. The launch then waits, and gives it that shape."""
+
+
+@dataclass(frozen=True)
+class Scalar(Parameter):
+    """A number that is sent with each launch, so that changing it compiles nothing."""
+
+    kind: Kind = Kind.SCALAR
+    _: KW_ONLY
+    default: float | None = None
+    is_operand: bool = False
+    """Whether it stands in for a last input, as the 2 does in `x * 2`."""
+
+
+@dataclass(frozen=True)
+class Attribute(Parameter):
+    """A value that is fixed when the kernel is compiled, so that the daemon can check it."""
+
     kind: Kind
-    key: str
-    """Its name in the function's shape rule."""
+    key: str = ""
+    """Its keyword in the function's shape rule, if that is not its name."""
     default: Value | None = None
-    """An attribute without one must be given."""
     allowed: Collection[Value] | None = None
+    _: KW_ONLY
     is_input: bool = False
     """Whether `aclop` takes it as an input in host memory."""
 
 
-Parameter = Input | Output | InPlace | Scalar | Attribute
+P = TypeVar("P", bound=Parameter)
+
+
+def ignored(parameter: P) -> P:
+    return replace(parameter, optional=True, support=Support.IGNORED)
+
+
+def refused(parameter: P) -> P:
+    return replace(parameter, optional=True, support=Support.REFUSED)
 
 
 class Signature(NamedTuple):
+    """One operator, as one interface calls it."""
+
     name: str
     function: str
+    """What computes it, by its name in the back end's `FUNCTIONS`."""
     parameters: tuple[Parameter, ...]
     typing: Typing
     dtypes: Dtypes
     fixed: Mapping[str, Value] = {}
     """Further arguments to the function's shape rule."""
     header: str = ""
-    """The stem of its `aclnn` header, where that is not its name."""
+    """The stem of its `aclnn` header, where that is not its name in snake case."""
+    back_end: BackEnd = BackEnd.NUMPY
 
 
 DELAY = "delay"
-"""Not a function in the engine: the scheduler holds the device itself."""
+"""The function of `Delay`, which no engine runs: the scheduler holds the device itself."""
 
+ANY = tuple(ELEMENTS)
 BOOLS = (DataType.BOOL,)
+COMPLEX = (DataType.COMPLEX64, DataType.COMPLEX128)
 INDICES = (DataType.INT64, DataType.INT32)
 MASKS = (DataType.BOOL, DataType.INT8, DataType.UINT8)
 STATISTICS = (DataType.FLOAT, DataType.FLOAT16, DataType.BF16, DataType.DOUBLE)

@@ -18,28 +18,39 @@ struct Executor {
   Operands inputs;
   Operands outputs;
   Bytes scalars;
-  bool is_in_place;  // Its output is its first input, whichever of them is bound anew.
-  std::vector<const aclTensor*> reshaped;
+  std::vector<const aclTensor*> resized;
   bool is_repeatable = false;
 };
 
 using Executors = Registry<aclOpExecutor, Executor>;
 
+// An in-place operator has no outputs of its own, so its inputs answer for them.
 Operands& outputs_of(Executor& executor) {
-  return executor.is_in_place ? executor.inputs : executor.outputs;
+  return executor.outputs.starts.empty() ? executor.inputs : executor.outputs;
 }
 
-void add(const std::vector<const aclTensor*>& handles, std::vector<TensorSpec>& specs,
-         Operands& operands) {
+// Adds the tensors of one parameter, and returns their number.
+size_t add(const std::vector<const aclTensor*>& handles, std::vector<TensorSpec>& specs,
+           Operands& operands) {
   operands.starts.push_back(operands.addresses.size());
   for (const aclTensor* handle : handles) {
     const auto tensor = handle ? Tensors::get(handle) : nullptr;
     specs.push_back(tensor ? tensor->spec : TensorSpec{ACL_DT_UNDEFINED});
     operands.addresses.push_back(tensor ? tensor->address() : 0);
   }
+  return handles.size();
+}
+
+void add(const aclScalar* scalar, Values& values) {
+  if (scalar == nullptr) {
+    values.add(msgpack::type::nil_t{});
+  } else {
+    std::visit([&](auto value) { values.add(value); }, Scalars::get(scalar)->value);
+  }
 }
 
 std::vector<const aclTensor*> members(const aclTensorList* list) {
+  if (list == nullptr) return {};
   std::vector<const aclTensor*> items = TensorLists::get(list)->items;
   if (items.size() > OPERANDS) {
     fail(ACL_ERROR_INVALID_PARAM, "a list has at most ", OPERANDS, " tensors, not ", items.size());
@@ -68,22 +79,24 @@ void rebind(Operands& operands, size_t parameter, size_t member, aclTensorList* 
   rebind(operands, at(operands.starts, parameter) + member, tensor, data);
 }
 
-// The engine notes each one's rank and dims.
+// What the engine writes for each resized output: its rank, and then its dims. A negative rank
+// means that the output was not asked for, and keeps its shape.
 using ShapeNote = std::array<int64_t, 1 + TENSOR_RANK>;
 
-void launch_and_reshape(Tenant& self, const Executor& executor, std::vector<int64_t> addresses,
-                        aclrtStream stream) {
-  DeviceBlock notes(self, executor.reshaped.size() * sizeof(ShapeNote));
+void launch_and_resize(Tenant& self, const Executor& executor, std::vector<int64_t> addresses,
+                       aclrtStream stream) {
+  DeviceBlock notes(self, executor.resized.size() * sizeof(ShapeNote));
   notes.use_on(self.target(stream).stream);
   addresses.push_back(notes.address());
   launch(self, *executor.kernel, addresses, executor.scalars, stream);
   api::aclrtSynchronizeStream(stream);
   const auto* note = reinterpret_cast<const ShapeNote*>(notes.data());
-  for (const aclTensor* handle : executor.reshaped) {
-    const auto tensor = Tensors::get(handle);
-    const int64_t rank = std::clamp<int64_t>(note->front(), 0, TENSOR_RANK);
-    tensor->spec.dims.assign(note->begin() + 1, note->begin() + 1 + rank);
-    tensor->spec.strides.clear();
+  for (const aclTensor* handle : executor.resized) {
+    if (const int64_t rank = std::min<int64_t>(note->front(), TENSOR_RANK); rank >= 0) {
+      const auto tensor = Tensors::get(handle);
+      tensor->spec.dims.assign(note->begin() + 1, note->begin() + 1 + rank);
+      tensor->spec.strides.clear();
+    }
     ++note;
   }
 }
@@ -101,92 +114,98 @@ void launch_once(std::string_view name, aclOpExecutor* handle, bool lacks_worksp
   std::vector<int64_t> addresses = executor->inputs.addresses;
   const std::vector<int64_t>& outputs = executor->outputs.addresses;
   addresses.insert(addresses.end(), outputs.begin(), outputs.end());
-  if (executor->is_in_place) addresses.push_back(addresses.front());
-  executor->reshaped.empty()
-      ? launch(*self, *executor->kernel, addresses, executor->scalars, stream)
-      : launch_and_reshape(*self, *executor, addresses, stream);
+  executor->resized.empty() ? launch(*self, *executor->kernel, addresses, executor->scalars, stream)
+                            : launch_and_resize(*self, *executor, addresses, stream);
 }
 
 }  // namespace
 
-Preparation& Preparation::input(const aclTensor* tensor) {
+template <class Value>
+Preparation& Preparation::with_scalar(const Value& value) {
+  scalars_.add(value);
+  return *this;
+}
+
+template <class Value>
+Preparation& Preparation::with_attribute(const char* name, const Value& value) {
+  spec_.attributes.push_back({name, Values::of(value)});
+  return *this;
+}
+
+Preparation& Preparation::input(const char*, const aclTensor* tensor) {
   add({tensor}, spec_.inputs, inputs_);
   return *this;
 }
 
-Preparation& Preparation::input(const aclTensorList* tensors) {
-  add(members(tensors), spec_.inputs, inputs_);
-  return *this;
+Preparation& Preparation::input(const char* name, const aclTensorList* tensors) {
+  return with_attribute(name, add(members(tensors), spec_.inputs, inputs_));
 }
 
-Preparation& Preparation::output(const aclTensor* tensor) {
+Preparation& Preparation::output(const char*, const aclTensor* tensor) {
   add({tensor}, spec_.outputs, outputs_);
   return *this;
 }
 
-Preparation& Preparation::output(const aclTensorList* tensors) {
-  add(members(tensors), spec_.outputs, outputs_);
-  return *this;
+Preparation& Preparation::output(const char* name, const aclTensorList* tensors) {
+  return with_attribute(name, add(members(tensors), spec_.outputs, outputs_));
 }
 
-Preparation& Preparation::inplace(const aclTensor* tensor) {
-  is_in_place_ = true;
-  spec_.outputs.push_back(Tensors::get(tensor)->spec);
-  return input(tensor);
+Preparation& Preparation::resized(const char* name, const aclTensor* tensor) {
+  resized_.push_back(tensor);
+  return output(name, tensor);
 }
+
+// The value is sent with each launch, but its dtype is part of the kernel.
+Preparation& Preparation::scalar(const char* name, const aclScalar* value) {
+  add(value, scalars_);
+  return value ? attribute(name, Scalars::get(value)->dtype) : *this;
+}
+
+Preparation& Preparation::scalar(const char*, const aclScalarList* values) {
+  Values list;
+  const auto found = ScalarLists::get(values);
+  for (const aclScalar* each : found->items) add(each, list);
+  return with_scalar(list);
+}
+
+Preparation& Preparation::scalar(const char*, int64_t value) { return with_scalar(value); }
+Preparation& Preparation::scalar(const char*, uint64_t value) { return with_scalar(value); }
+Preparation& Preparation::scalar(const char*, double value) { return with_scalar(value); }
 
 Preparation& Preparation::attribute(const char* name, const aclIntArray* values) {
-  return values ? attribute(name, IntArrays::get(values)->items) : *this;
-}
-
-Preparation& Preparation::attribute(const char* name, const char* text) {
-  return text ? attribute(name, std::string(text)) : *this;
+  return values ? with_attribute(name, IntArrays::get(values)->items) : *this;
 }
 
 Preparation& Preparation::attribute(const char* name, const aclBoolArray* values) {
-  return values ? attribute(name, BoolArrays::get(values)->items) : *this;
+  return values ? with_attribute(name, BoolArrays::get(values)->items) : *this;
 }
 
-Preparation& Preparation::scalar(const char* name, const aclScalar* scalar) {
-  return scalar ? number(scalar).attribute(name, Scalars::get(scalar)->dtype) : *this;
+Preparation& Preparation::attribute(const char* name, const char* text) {
+  return text ? with_attribute(name, std::string(text)) : *this;
 }
 
-Preparation& Preparation::reshaped(const aclTensor* tensor) {
-  reshaped_.push_back(tensor);
-  return output(tensor);
+Preparation& Preparation::attribute(const char* name, bool value) {
+  return with_attribute(name, value);
 }
 
-Preparation& Preparation::length(const char* name, const aclTensorList* tensors) {
-  return attribute(name, TensorLists::get(tensors)->items.size());
+Preparation& Preparation::attribute(const char* name, int value) {
+  return with_attribute(name, value);
 }
 
-Preparation& Preparation::refuse(const char* name, const aclTensor* tensor) {
-  if (tensor == nullptr) return *this;
-  const std::vector<int64_t> dims = Tensors::get(tensor)->spec.dims;
-  if (std::count(dims.begin(), dims.end(), 0) > 0) return *this;
-  fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "npumux does not support ", name);
+Preparation& Preparation::attribute(const char* name, int64_t value) {
+  return with_attribute(name, value);
 }
 
-Preparation& Preparation::refuse(const char* name, const aclIntArray* values) {
-  if (values == nullptr || IntArrays::get(values)->items.empty()) return *this;
-  fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "npumux does not support ", name);
+Preparation& Preparation::attribute(const char* name, uint64_t value) {
+  return with_attribute(name, value);
 }
 
-Preparation& Preparation::number(const aclScalar* scalar) {
-  if (scalar == nullptr) return number(msgpack::type::nil_t{});
-  std::visit([this](auto value) { scalars_.add(value); }, Scalars::get(scalar)->value);
-  return *this;
-}
-
-Preparation& Preparation::number(const aclScalarList* scalars) {
-  Preparation list("");
-  const auto found = ScalarLists::get(scalars);
-  for (const aclScalar* each : found->items) list.number(each);
-  return number(list.scalars_);
+Preparation& Preparation::attribute(const char* name, double value) {
+  return with_attribute(name, value);
 }
 
 void Preparation::finish(uint64_t* workspace_size, aclOpExecutor** executor) {
-  if (const auto count = static_cast<int64_t>(reshaped_.size())) {
+  if (const auto count = static_cast<int64_t>(resized_.size())) {
     spec_.outputs.push_back({ACL_INT64, ACL_FORMAT_ND, {count, 1 + TENSOR_RANK}});
   }
   Bytes scalars = scalars_.sealed();
@@ -194,7 +213,7 @@ void Preparation::finish(uint64_t* workspace_size, aclOpExecutor** executor) {
     fail(ACL_ERROR_INVALID_PARAM, "the scalars take more than ", SCALAR_BYTES, " bytes");
   }
   *executor = Executors::add({spec_.name, tenant()->kernel(spec_), std::move(inputs_),
-                              std::move(outputs_), std::move(scalars), is_in_place_, reshaped_});
+                              std::move(outputs_), std::move(scalars), resized_});
   *workspace_size = 0;
 }
 

@@ -6,7 +6,7 @@
 
 namespace npumux {
 
-// An executor's inputs, or its outputs.
+// The device addresses of an executor's inputs, or of its outputs.
 struct Operands {
   std::vector<int64_t> addresses;
   std::vector<size_t> starts;  // Where each parameter's tensors begin: a list has several.
@@ -17,49 +17,42 @@ class Preparation {
  public:
   explicit Preparation(const char* name) : spec_{INTERFACE_ACLNN, name, {}, {}, {}} {}
 
-  // The entry point has checked that only what is optional is null.
-  Preparation& input(const aclTensor* tensor);
-  Preparation& input(const aclTensorList* tensors);
-  Preparation& output(const aclTensor* tensor);
-  Preparation& output(const aclTensorList* tensors);
-  Preparation& inplace(const aclTensor* tensor);
-  Preparation& scalar(const char* name, const aclScalar* scalar);
+  // There is a method for each class of parameter in an operator's signature. The entry point has
+  // checked that only what is optional is null.
+  Preparation& input(const char* name, const aclTensor* tensor);
+  Preparation& input(const char* name, const aclTensorList* tensors);
+  Preparation& output(const char* name, const aclTensor* tensor);
+  Preparation& output(const char* name, const aclTensorList* tensors);
+  Preparation& resized(const char* name, const aclTensor* tensor);
+
+  Preparation& scalar(const char* name, const aclScalar* value);
+  Preparation& scalar(const char* name, const aclScalarList* values);
+  Preparation& scalar(const char* name, int64_t value);
+  Preparation& scalar(const char* name, uint64_t value);
+  Preparation& scalar(const char* name, double value);
+
   Preparation& attribute(const char* name, const aclIntArray* values);
-  Preparation& attribute(const char* name, const char* text);
-  Preparation& attribute(const char* name, char* text) {
-    return attribute(name, static_cast<const char*>(text));
-  }
   Preparation& attribute(const char* name, const aclBoolArray* values);
-
-  // These are for ATen's operators.
-  Preparation& reshaped(const aclTensor* tensor);
-  Preparation& length(const char* name, const aclTensorList* tensors);
-  Preparation& refuse(const char* name, const aclTensor* tensor);
-  Preparation& refuse(const char* name, const aclIntArray* values);
-  Preparation& number(const aclScalar* scalar);
-  Preparation& number(const aclScalarList* scalars);
-
-  template <class Value>
-  Preparation& number(Value value) {
-    scalars_.add(value);
-    return *this;
-  }
-
-  template <class Value>
-  Preparation& attribute(const char* name, Value value) {
-    spec_.attributes.push_back({name, Values::of(value)});
-    return *this;
-  }
+  Preparation& attribute(const char* name, const char* text);
+  Preparation& attribute(const char* name, bool value);
+  Preparation& attribute(const char* name, int value);
+  Preparation& attribute(const char* name, int64_t value);
+  Preparation& attribute(const char* name, uint64_t value);
+  Preparation& attribute(const char* name, double value);
 
   void finish(uint64_t* workspace_size, aclOpExecutor** executor);
 
  private:
+  template <class Value>
+  Preparation& with_scalar(const Value& value);
+  template <class Value>
+  Preparation& with_attribute(const char* name, const Value& value);
+
   KernelSpec spec_;
   Operands inputs_;
   Operands outputs_;
   Values scalars_;
-  std::vector<const aclTensor*> reshaped_;
-  bool is_in_place_ = false;
+  std::vector<const aclTensor*> resized_;
 };
 
 // The second phase: queues the command, and frees the executor unless it is repeatable.

@@ -9,7 +9,7 @@ import pytest
 
 from npumux_protocol.codes import AclError
 from npumux_protocol.messages import AttributeSpec, Interface, KernelSpec, TensorSpec
-from npumux_protocol.operators.signature import DELAY, Attribute, Input, Kind, Scalar
+from npumux_protocol.operators.signature import DELAY, Attribute, Input, Kind, Scalar, Support
 from npumuxd.compiler.operator import SIGNATURES, compile_operator
 from npumuxd.engine import messages
 from npumuxd.engine.address_space import AddressSpace
@@ -37,7 +37,8 @@ def random_call(random, name, signature):
         return tuple(random.choices([0, 1, 2, 4, 4], k=random.randrange(5)))
 
     def tensor(parameter):
-        if random.random() < (0.9 if parameter.refused else 0.4 if parameter.optional else 0.01):
+        is_refused = parameter.support is Support.REFUSED
+        if random.random() < (0.9 if is_refused else 0.4 if parameter.optional else 0.01):
             return TensorSpec(-1, 2, (), ())
         dtype = random.choice(parameter.dtypes or [usual_dtype] * 20 + [0, 12, 16, 99])
         dims = random.choice([usual_shape, usual_shape, usual_shape[-1:], shape()])

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from npumuxd.compiler.shape_rules import rule_for
+from npumuxd.compiler.shape_rules import shape_rule_for
 
 DIMS = st.lists(st.integers(0, 3), max_size=4).map(tuple)
 
@@ -19,4 +19,4 @@ def test_shapes_are_numpys(rule, reference, left, right):
             return "refused"
 
     expected = outcome(lambda: reference(np.zeros(left), np.zeros(right)).shape)
-    assert outcome(lambda: rule_for(rule)(left, right).outputs[0]) == expected
+    assert outcome(lambda: shape_rule_for(rule)(left, right).outputs[0]) == expected

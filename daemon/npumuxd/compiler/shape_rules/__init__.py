@@ -1,22 +1,22 @@
-"""Each function's shape rule. One that is not listed is elementwise."""
+"""The shape rule of each NumPy function. A function that is not listed is elementwise."""
 
 from collections.abc import Callable
 
 from ..shapes import Inference
 from . import arithmetic, attention, movement, reductions
 
-Rule = Callable[..., Inference]
+ShapeRule = Callable[..., Inference]
 
-RULES: dict[str, Rule] = {
-    **arithmetic.RULES,
-    **attention.RULES,
-    **movement.RULES,
-    **reductions.RULES,
+SHAPE_RULES: dict[str, ShapeRule] = {
+    **arithmetic.SHAPE_RULES,
+    **attention.SHAPE_RULES,
+    **movement.SHAPE_RULES,
+    **reductions.SHAPE_RULES,
 }
 
-EXACT = {*movement.RULES, "where"}
+MOVES_ONLY = {*movement.SHAPE_RULES, "where"}
 """The functions that only move elements. The others compute half precision in float32."""
 
 
-def rule_for(function: str) -> Rule:
-    return RULES.get(function, arithmetic.elementwise)
+def shape_rule_for(function: str) -> ShapeRule:
+    return SHAPE_RULES.get(function, arithmetic.elementwise)

@@ -70,7 +70,7 @@ def _transposed(dims: Dims) -> Dims:
     return (*dims[:-2], dims[-1], dims[-2])
 
 
-RULES: dict[str, Callable[..., Inference]] = {
+SHAPE_RULES: dict[str, Callable[..., Inference]] = {
     "where": where,
     "exp": exponential,
     "log": exponential,

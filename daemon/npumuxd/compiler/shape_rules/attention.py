@@ -76,4 +76,4 @@ def _as_bnsd(name: str, dims: Dims, layout: str, heads: int) -> Dims:
     raise ValueError(f"{name} has shape {show(dims)}, which is not layout {layout}{with_heads}")
 
 
-RULES: dict[str, Callable[..., Inference]] = {"rotary": rotary, "attention": attention}
+SHAPE_RULES: dict[str, Callable[..., Inference]] = {"rotary": rotary, "attention": attention}

@@ -114,7 +114,7 @@ def gather(x: Dims, index: Dims, axis: int) -> Inference:
     return gives(index, axis=axis)
 
 
-RULES: dict[str, Callable[..., Inference]] = {
+SHAPE_RULES: dict[str, Callable[..., Inference]] = {
     rule.__name__: rule
     for rule in (cast, assign, spread, transpose, concat, split, box, narrow, take, gather)
 }

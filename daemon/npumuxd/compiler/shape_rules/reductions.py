@@ -69,7 +69,7 @@ def _reduced(x: Dims, axes: Dims, keep_dims: bool) -> Dims:
     return tuple(1 if axis in axes else x[axis] for axis in kept)
 
 
-RULES: dict[str, Callable[..., Inference]] = {
+SHAPE_RULES: dict[str, Callable[..., Inference]] = {
     **dict.fromkeys(("sum", "mean", "prod"), reduction),
     **dict.fromkeys(("amax", "amin"), partial(reduction, needs_elements=True)),
     **dict.fromkeys(("argmax", "argmin"), choice),

@@ -1,9 +1,11 @@
 """The operators that ATen computes.
 
-A family maps each name to a function. That takes the signature's inputs in order, less those that
-are ignored or refused, and returns a value for each parameter that is written, or None to leave it.
-If it has a keyword `out`, that is the first of those. An `Inplace` form shares the plain one's
-function. In the families that widen, half precision arrives as float32, as in the cube unit.
+Each module maps the functions that signatures name to Python callables. A callable takes the
+signature's parameters in order, without the outputs and without those that are ignored or refused.
+It returns a value for each tensor that is written, or None to leave that tensor as it is. If it has
+a keyword `out`, it is also given the first of those tensors.
+
+In the modules that `running.py` lists as widening, half precision arrives as float32.
 """
 
 import os

@@ -23,7 +23,7 @@ def prelu(x: Tensor, weight: Tensor) -> Tensor:
 FUNCTIONS: Functions = {
     **named(
         """
-        Hardsigmoid Hardswish Mish LogSigmoid Celu Elu Hardshrink Softshrink Hardtanh LeakyRelu
+        Hardswish Mish LogSigmoid Celu Elu Hardshrink Softshrink Hardtanh LeakyRelu
         Threshold Softplus Glu LogSigmoidForward HardsigmoidBackward HardswishBackward
         HardswishBackwardV2=hardswish_backward MishBackward SiluBackward SigmoidBackward
         TanhBackward HardshrinkBackward SoftshrinkBackward ThresholdBackward LeakyReluBackward
@@ -31,6 +31,7 @@ FUNCTIONS: Functions = {
         """,
         aten,
     ),
+    "Hardsigmoid": lambda x: aten.hardsigmoid(x if x.is_floating_point() else x.float()),
     "Prelu": prelu,
     "PreluBackward": lambda slope, x, weight: gradients(prelu, slope, x, weight),
     # The vendor's first GELU is the approximation, whichever was asked for.

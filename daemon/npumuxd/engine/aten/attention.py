@@ -64,7 +64,7 @@ class Attention(NamedTuple):
         return scores.masked_fill(self._hidden(*scores.shape[-2:]), -math.inf)
 
     def _hidden(self, queries: int, keys: int) -> Tensor:
-        """The causal and band modes are given a fixed triangle, which says nothing."""
+        """The keys that each query must not see. The causal and band modes ignore the mask."""
         if self.mode > _BAND:
             raise ValueError(f"npumux does not support sparseMode {self.mode}")
         mask = self.mask[..., :queries, :keys] if self.mask.dim() != 3 else self.mask[:, None]

@@ -30,14 +30,14 @@ _LATER_NAMES = {
 
 
 def _upsampling(function: Any) -> Callable[..., Tensor]:
-    """A scale that is not positive is none."""
+    """Passes None for a scale that is not positive, which is how `aclnn` leaves one out."""
     return lambda *arguments: function.default(
         *(None if isinstance(each, float) and each <= 0 else each for each in arguments)
     )
 
 
 def _averaging(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    """A divisor of 0 is none."""
+    """Passes None for a divisor of 0, which is how `aclnn` leaves it out."""
     return lambda *arguments: function(*arguments[:-1], arguments[-1] or None)
 
 
@@ -47,7 +47,7 @@ def _unpooling(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 
 def pool_with_mask(x: Tensor, *window: Any) -> tuple[Tensor, None]:
-    """The mask's layout is the vendor's secret. Only the backward pass gets it, and needs none."""
+    """Leaves the mask unwritten. Its layout is undocumented, and our backward pass needs none."""
     return aten.max_pool2d(x, *window), None
 
 

@@ -22,7 +22,7 @@ def _indices(x: Tensor, given: Sequence[Tensor]) -> list[Tensor]:
 
 
 def _steps(start: float, step: float, out: Tensor) -> Tensor:
-    """As many as the output holds, since the caller has done the rounding."""
+    """Counts from `start` until the output is full. The caller has worked out its length."""
     is_whole = isinstance(start + step, int)
     return start + step * torch.arange(
         out.numel(), dtype=torch.int64 if is_whole else torch.float64

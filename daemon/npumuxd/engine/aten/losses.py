@@ -10,7 +10,7 @@ _BATCH_MEAN = 3
 
 
 def _backward(loss: Callable[..., Tensor], of: int = 0) -> Callable[..., Tensor]:
-    """With respect to the argument in that place."""
+    """Makes the backward pass of a loss, with respect to its argument at index `of`."""
 
     def call(slope: Tensor, *arguments: Any) -> Tensor:
         before, x, after = arguments[:of], arguments[of], arguments[of + 1 :]
@@ -31,7 +31,7 @@ def kl_div(x: Tensor, target: Tensor, reduction: int, is_log: bool) -> Tensor:
 
 
 def ctc_loss(*arguments: Any) -> tuple[Tensor, None]:
-    """Only the backward pass gets the second output, whose layout differs, and it needs none."""
+    """Leaves `logAlpha` unwritten. ATen lays it out differently, and our backward needs none."""
     return aten._ctc_loss(*arguments)[0], None
 
 

@@ -32,7 +32,7 @@ def update_scale(scale: Tensor, tracker: Tensor, *rest: Any) -> tuple[Tensor, Te
 
 
 def adamw(*arguments: Any) -> list[Tensor]:
-    """`step` counts those before this one."""
+    """One AdamW update. The vendor's `step` counts earlier updates, and ATen's this one too."""
     *tensors, step, lr, beta1, beta2, decay, eps, amsgrad, maximize = arguments
     weights, m, v, most, slope = (
         [] if each is None else [each.float().contiguous()] for each in tensors

@@ -37,9 +37,25 @@ def gru_backward(x: Tensor, weights: list[Tensor], state: Tensor, *rest: Any) ->
     return _backward(x, weights, [state], rest[:2], *rest[2:4], 0.0, False, *rest[4:])
 
 
+def _zero_state(x: Tensor, weights: Sequence[Tensor], *settings: Any) -> Tensor:
+    """The first state of a call that gives none."""
+    _, layers, _, _, is_two_way, is_batch_first = settings
+    batch = x.shape[0 if is_batch_first else 1]
+    return x.new_zeros(layers * (1 + is_two_way), batch, weights[1].shape[1])
+
+
+def lstm(x: Tensor, weights: list[Tensor], states: list[Tensor], *settings: Any) -> Any:
+    return _run(x, weights, states or [_zero_state(x, weights, *settings)] * 2, *settings)
+
+
+def gru(x: Tensor, weights: list[Tensor], state: Tensor, *settings: Any) -> Any:
+    state = _zero_state(x, weights, *settings) if state is None else state
+    return _run(x, weights, [state], *settings)
+
+
 FUNCTIONS: Functions = {
-    "LSTM": _run,
+    "LSTM": lstm,
     "LstmBackward": lstm_backward,
-    "GRU": lambda x, weights, state, *settings: _run(x, weights, [state], *settings),
+    "GRU": gru,
     "GRUBackward": gru_backward,
 }

@@ -26,7 +26,7 @@ def _spread(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _as(x: Tensor, dtype: Any) -> Tensor:
-    """Half precision still accumulates in float32."""
+    """Converts `x` to the dtype of a reduction, except that half precision stays float32."""
     return (
         x
         if dtype in (None, torch.float16, torch.bfloat16) and x.is_floating_point()
@@ -44,6 +44,14 @@ def norm(x: Tensor, p: float, dims: Dims, keeps: bool, dtype: Any = None) -> Ten
     )
 
 
+def renorm(x: Tensor, p: float, dim: int, most: float) -> Tensor:
+    """Unlike PyTorch, the chip accepts a `p` of 0, which counts the elements that are not zero."""
+    if p != 0:
+        return torch.renorm(x, p, dim, most)
+    counts = (x != 0).sum([each for each in range(x.dim()) if each != dim % x.dim()], True)
+    return x * torch.where(counts > most, most / counts, 1)
+
+
 def search(ordered: Tensor, x: Any, is_right: bool, sorter: Tensor) -> Tensor:
     return torch.searchsorted(ordered, x, right=is_right, sorter=sorter)
 
@@ -55,7 +63,7 @@ def unique(x: Tensor, dim: int | None = None) -> Any:
 FUNCTIONS: Functions = {
     **named("""
         Max Min Median NanMedian=nanmedian MaxDim=max MinDim=min MedianDim=median
-        NanMedianDim=nanmedian AminmaxAll=aminmax Renorm Cummax Cummin Bincount Topk TopkV2=topk
+        NanMedianDim=nanmedian AminmaxAll=aminmax Cummax Cummin Bincount Topk TopkV2=topk
         Kthvalue
     """),
     **{name: _reducing(each) for name, each in named("All Any LogSumExp=logsumexp").items()},
@@ -65,6 +73,7 @@ FUNCTIONS: Functions = {
     },
     "Equal": lambda x, y: torch.tensor(torch.equal(x, y)),
     "Histc": lambda x, *bins: torch.histc(x if x.is_floating_point() else x.double(), *bins),
+    "Renorm": renorm,
     "Aminmax": extremes,
     "AminmaxDim": lambda x, dim, keeps: extremes(x, [dim], keeps),
     "ProdDim": lambda x, dim, keeps, dtype: _as(x, dtype).prod(dim, keeps),

@@ -1,7 +1,7 @@
 """Calls a family's function on views of device memory, and writes back what it returns."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -11,7 +11,15 @@ import torch
 from npumux_protocol.dtypes import ELEMENTS
 from npumux_protocol.limits import TENSOR_RANK
 from npumux_protocol.operators.aten import ATEN
-from npumux_protocol.operators.aten.notation import FIXED_TYPES, TENSOR_TYPES, Parameter, Role
+from npumux_protocol.operators.signature import (
+    Access,
+    Attribute,
+    Kind,
+    Operand,
+    Output,
+    Scalar,
+    Support,
+)
 
 from ..address_space import Array
 from . import (
@@ -40,18 +48,15 @@ FUNCTIONS: Functions = {
 
 _HALVES = (torch.float16, torch.bfloat16)
 _DTYPES = {code.value: getattr(torch, each.name) for code, each in ELEMENTS.items()}
-_CONVERSIONS: dict[str, Callable[[Any], Any]] = {
-    "dtype": _DTYPES.get,
-    "scalar": lambda value: complex(*value) if isinstance(value, list) else value,
-}
+_SIGNATURES = {each.name: each for each in ATEN}
 
-# They would go to the daemon's log, at a tenant's will.
+# Otherwise a tenant could fill the daemon's log with PyTorch's warnings.
 warnings.simplefilter("ignore")
 use_threads = torch.set_num_threads
 
 
 class Call:
-    """One operator on fixed addresses. Each launch brings its numbers."""
+    """One operator, bound to its tensors. Calling it with a launch's scalars runs it."""
 
     def __init__(
         self,
@@ -60,47 +65,52 @@ class Call:
         outputs: Sequence[Array | None],
         attributes: Mapping[str, Any],
     ) -> None:
-        key = name if name in FUNCTIONS else name.removeprefix("Inplace")
-        self._function, self._widens = FUNCTIONS[key], key in _WIDENED
+        signature = _SIGNATURES[name]
+        self._function = FUNCTIONS[signature.function]
+        self._widens = signature.function in _WIDENED
         self._arguments: list[Any] = []
-        self._numbers: list[tuple[int, Callable[[Any], Any] | None]] = []
-        """The place of each among the arguments, and its conversion."""
-        self._targets: list[tuple[Parameter, Any]] = []
+        self._scalars: list[tuple[int, bool]] = []
+        """Each scalar's index among the arguments, and whether it may be a complex number."""
+        self._targets: list[tuple[Operand, Any]] = []
         sides = map(_as_tensor, inputs), map(_as_tensor, outputs)
-        for parameter in ATEN[name].parameters:
-            if parameter.role in (Role.IGNORED, Role.REFUSED):
+        for parameter in signature.parameters:
+            if parameter.support is not Support.USED:
                 continue
             value = attributes.get(parameter.name)
-            if parameter.type in TENSOR_TYPES:
-                side = sides[parameter.is_output]
-                value = next(side) if parameter.type == "tensor" else [*islice(side, value)]
-            elif parameter.type not in FIXED_TYPES:
-                self._numbers.append((len(self._arguments), _CONVERSIONS.get(parameter.type)))
-            if not parameter.is_output:
+            match parameter:
+                case Operand():
+                    side = sides[isinstance(parameter, Output)]
+                    value = [*islice(side, value)] if parameter.many else next(side)
+                    if Access.WRITE in parameter.access:
+                        self._targets.append((parameter, value))
+                case Scalar():
+                    self._scalars.append((len(self._arguments), parameter.kind is Kind.SCALAR))
+                case Attribute(kind=Kind.DTYPE):
+                    value = _DTYPES.get(attributes[parameter.name])
+            if not isinstance(parameter, Output):
                 self._arguments.append(value)
-            if parameter.role is not Role.READ:
-                self._targets.append((parameter, value))
         self._notes = next(sides[True], None)
         code = getattr(self._function, "__code__", None)
         takes_out = code and code.co_kwonlyargcount
         self._keywords = {"out": self._targets[0][1]} if takes_out else {}
 
-    def __call__(self, *numbers: Any) -> None:
+    def __call__(self, *scalars: Any) -> None:
         arguments = [*map(_widened, self._arguments)] if self._widens else self._arguments.copy()
-        for (place, convert), number in zip(self._numbers, numbers, strict=True):
-            arguments[place] = convert(number) if convert else number
+        for (index, may_be_complex), value in zip(self._scalars, scalars, strict=True):
+            is_complex = may_be_complex and isinstance(value, list)
+            arguments[index] = complex(*value) if is_complex else value
         results = self._function(*arguments, **self._keywords)
         if len(self._targets) == 1:
             results = [results]
         notes = iter(() if self._notes is None else self._notes)
         for (parameter, target), result in zip(self._targets, results, strict=True):
-            if parameter.role is Role.RESHAPED:
-                target = _reshaped(target, result, next(notes))
-            if parameter.type == "tensors":
+            if isinstance(parameter, Output) and parameter.resized:
+                target = _resized(target, result, next(notes))
+            if parameter.many:
                 for pair in zip(target, result, strict=True):
-                    _write(parameter.name, *pair)
+                    _write(parameter, *pair)
             else:
-                _write(parameter.name, target, result)
+                _write(parameter, target, result)
 
 
 bind = Call
@@ -121,20 +131,28 @@ def _widened(value: Any) -> Any:
     return value.float() if getattr(value, "dtype", None) in _HALVES else value
 
 
-def _reshaped(room: Tensor, result: Tensor, note: Tensor) -> Tensor:
-    """The note is the rank and then the dims. An empty room was not asked for, and stays so."""
+def _resized(room: Tensor, result: Tensor, note: Tensor) -> Tensor:
+    """Views the start of `room` in the result's shape, and notes its rank and dims for the shim.
+
+    An output that is unused or empty was not asked for, and keeps its shape.
+    """
+    if room is None:
+        note[0] = -1
+        return None
     shape = result.shape if room.numel() or not result.numel() else room.shape
     note[: 1 + len(shape)] = torch.tensor([len(shape), *shape][: 1 + TENSOR_RANK])
     return room.view(-1)[: shape.numel()].view(shape)
 
 
-def _write(name: str, target: Tensor, result: Tensor) -> None:
+def _write(parameter: Operand, target: Tensor, result: Tensor) -> None:
     if target is None or result is None or result is target or not target.numel():
         return
     if result.shape != target.shape:
-        if result.squeeze().shape != target.squeeze().shape:
+        is_as_large = parameter.any_shape and result.numel() == target.numel()
+        if not is_as_large and result.squeeze().shape != target.squeeze().shape:
             raise ValueError(
-                f"{name} has shape {list(target.shape)}, and the result has {list(result.shape)}"
+                f"{parameter.name} has shape {list(target.shape)}, "
+                f"and the result has {list(result.shape)}"
             )
         result = result.reshape(target.shape)
     target.copy_(result)

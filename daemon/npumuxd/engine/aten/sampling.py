@@ -14,7 +14,7 @@ _SPREAD = 0x9E3779B1
 
 
 def _seeded(draw: Callable[..., Any]) -> Callable[..., Any]:
-    """An engine runs one command at a time, so the global generator is this command's."""
+    """Seeds the global generator for each call, which is safe as an engine runs one at a time."""
 
     def call(*arguments: Any, out: Tensor) -> Any:
         *rest, seed, offset = arguments

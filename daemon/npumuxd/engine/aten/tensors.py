@@ -1,4 +1,4 @@
-"""What the families have in common."""
+"""The types of the ATen mappings, and two shorthands for writing them."""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,13 +14,13 @@ aten = torch.ops.aten
 
 
 def named(table: str, home: Any = torch) -> Functions:
-    """`Name` is the function of that name in snake case, and `Name=other` is another."""
+    """Maps each `Name` to `home.name`, in snake case, and each `Name=other` to `home.other`."""
     pairs = (item.partition("=")[::2] for item in table.split())
     return {name: getattr(home, function or snake_case(name)) for name, function in pairs}
 
 
 def gradients(forward: Callable[..., Tensor], slope: Tensor, *inputs: Tensor) -> tuple[Tensor, ...]:
-    """For the backward passes that ATen leaves to autograd. None stays None."""
+    """Differentiates `forward` with autograd, given its output's gradient. None gives None."""
     leaves = [None if each is None else each.detach().requires_grad_() for each in inputs]
     given = [each for each in leaves if each is not None]
     found = iter(torch.autograd.grad((forward(*leaves) * slope).sum(), given))

@@ -75,8 +75,8 @@ def sigmoid(x: Array, out: Array) -> None:
     np.reciprocal(1 + np.exp(-x), out)
 
 
-def swish(x: Array, out: Array, scale: float = 1) -> None:
-    np.divide(x, 1 + np.exp(x * -float(scale)), out)
+def swish(x: Array, out: Array, scale: float | None = None) -> None:
+    np.divide(x, 1 + np.exp(-x if scale is None else x * -float(scale)), out)
 
 
 def fast_gelu(x: Array, out: Array) -> None:

@@ -67,9 +67,11 @@ def layer_norm(
 
 
 def rms_norm(
-    x: Array, gamma: Array, out: Array, rstd_out: Array, axes: Axes, epsilon: float
+    x: Array, gamma: Array, out: Array, rstd_out: Array | None, axes: Axes, epsilon: float
 ) -> None:
-    rstd_out[...] = rstd = 1 / np.sqrt(_mean(x * x, axes) + epsilon)
+    rstd = 1 / np.sqrt(_mean(x * x, axes) + epsilon)
+    if rstd_out is not None:
+        rstd_out[...] = rstd
     np.multiply(x, rstd, out)
     out *= gamma
 

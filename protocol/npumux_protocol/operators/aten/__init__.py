@@ -1,13 +1,10 @@
-"""The `aclnn` operators that ATen computes, by family. Each has its mapping in the engine."""
+"""The `aclnn` operators that ATen computes, by family. Each has its function in the engine."""
 
 from . import arithmetic, indexing, layers, optimizers, reductions, sampling
-from .notation import AtenSignature, read
 
-TABLES = {
-    title: table
-    for family in (arithmetic, indexing, layers, optimizers, reductions, sampling)
-    for title, table in family.TABLES.items()
+FAMILIES = {
+    title: signatures
+    for module in (arithmetic, indexing, layers, optimizers, reductions, sampling)
+    for title, signatures in module.FAMILIES.items()
 }
-ATEN: dict[str, AtenSignature] = {
-    signature.name: signature for table in TABLES.values() for signature in read(table)
-}
+ATEN = tuple(signature for family in FAMILIES.values() for signature in family)

@@ -1,83 +1,146 @@
 """Elementwise functions, activations and matrix products."""
 
-TABLES = {
-    "Elementwise": """
-Acos* Acosh* Asin* Asinh* Atan* Atanh* Cosh* Sinh* Tan* Sinc* Erfc* Erfinv* Exp2* Expm1* Log10* Log1p* Log2* Frac* Round
-    Trunc: self >out
-BitwiseNot IsFinite@isfinite IsNegInf@isneginf IsPosInf@isposinf Signbit AngleV2: self >out
-InplaceCeil InplaceFloor InplaceCos InplaceSin InplaceTanh InplaceErf InplaceExp InplaceLog InplaceSqrt InplaceRsqrt: &self
-InplaceReciprocal InplaceSigmoid InplaceLogicalNot: &self
-Atan2* BitwiseAndTensor* BitwiseOrTensor BitwiseXorTensor* FloorDivide* FmodTensor* RemainderTensorTensor*@remainder: self
-    other >out
-Gcd LogAddExp@logaddexp LogAddExp2@logaddexp2 LogicalXor XLogYTensor@x_log_y_tensor LeftShift RightShift Complex Polar: self
-    other >out
-BitwiseAndScalar* BitwiseOrScalar BitwiseXorScalar* FloorDivides*@floor_divide FmodScalar* RemainderTensorScalar*@remainder:
-    self other:scalar >out
-XLogYScalarOther*@x_log_y_scalar_other LeftShifts@left_shift: self other:scalar >out
-RemainderScalarTensor@remainder XLogYScalarSelf@x_log_y_scalar_self PowScalarTensor@pow: self:scalar other >out
-InplaceEqTensor InplaceNeTensor InplaceLtTensor InplaceLeTensor InplaceGtTensor InplaceGeTensor: &self other
-InplaceLogicalAnd InplaceLogicalOr InplacePowTensorTensor: &self other
-InplaceEqScalar InplaceNeScalar InplaceLtScalar InplaceLeScalar InplaceGtScalar InplaceGeScalar: &self other:scalar
-InplacePowTensorScalar@pow: &self exponent:scalar
-AddV3: self:scalar other alpha:scalar >out
-Rsub AddRelu*: self other alpha:scalar >out
-Rsubs@rsub: self other:scalar alpha:scalar >out
-DivMod*@div: self other mode:i32 >out
-DivMods*@div: self other:scalar mode:i32 >out
-Addcdiv* Addcmul*: self tensor1 tensor2 value:scalar >out
-Lerp*@lerp_tensor: self end weight >out
-Lerps*@lerp_scalar: self end weight:scalar >out
-Clamp: self min?:scalar max?:scalar >out
-ClampTensor@clamp: self min? max? >out
-ClampMin@clamp ClampMax*@clamp: self bound:scalar >out
-ClampMinTensor*@clamp ClampMaxTensor*@clamp: self bound >out
-RoundDecimals*@round: self decimals:int >out
-NanToNum*: self nan:f32 posinf:f32 neginf:f32 >out
-IsClose@isclose: self other rtol:f64 atol:f64 equalNan:bool >out
-Logit: self eps:f64 >out
-LogitGrad: self gradOutput eps:f64 >out
-MaskedScale: self mask scale:f32 >out
-""",
-    "Activations": """
-Hardsigmoid* Hardswish* Mish* LogSigmoid@logsigmoid: self >out
-LogSigmoidForward@logsigmoid: self >out >buffer
-Celu* Hardshrink Softshrink LeakyRelu*: self factor:scalar >out
-Elu*: self alpha:scalar scale:scalar inputScale:scalar >out
-Hardtanh*: self min:scalar max:scalar >out
-Threshold*: self threshold:scalar value:scalar >out
-Softplus: self beta:scalar threshold:scalar >out
-Glu: self dim:int >out
-Prelu: self weight >out
-HardsigmoidBackward HardswishBackward HardswishBackwardV2 MishBackward SiluBackward GeluBackward: gradOutput self >gradInput
-FastGeluBackward: gradOutput self >gradInput
-SigmoidBackward TanhBackward: gradOutput output >gradInput
-SoftmaxBackward LogSoftmaxBackward@logsoftmax_backward: gradOutput output dim:int >gradInput
-GeluBackwardV2: gradOutput self approximate:text >gradInput
-LogSigmoidBackward@logsigmoid_backward: gradOutput self -buffer >gradInput
-HardshrinkBackward SoftshrinkBackward ThresholdBackward: gradOutput self bound:scalar >gradInput
-LeakyReluBackward: gradOutput self slope:scalar selfIsResult:bool >gradInput
-EluBackward: gradOutput alpha:scalar scale:scalar inputScale:scalar isResult:bool selfOrResult >gradInput
-HardtanhBackward: gradOutput self min:scalar max:scalar >gradInput
-SoftplusBackward: gradOutput self beta:scalar threshold:scalar >gradInput
-GluBackward SwiGluGrad: gradOutput self dim:int >gradInput
-PreluBackward: gradOutput self weight >gradInput >gradWeight
-""",
-    "Products and linear algebra": """
-Addbmm Baddbmm: self batch1 batch2 beta:scalar alpha:scalar >out -cubeMathType:i8
-InplaceAddmm: &self mat1 mat2 beta:scalar alpha:scalar -cubeMathType:i8
-Addmv: self mat vec alpha:scalar beta:scalar >out -cubeMathType:i8
-Addr*: self vec1 vec2 beta?:scalar alpha?:scalar >out
-Mv: self vec >out -cubeMathType:i8
-Dot: self other >out
-Inverse Trace: self >out
-LinalgCross: self other dim:int >out
-LinalgCholesky: self upper:bool >out
-LinalgQr: self mode:int >Q >R
-Slogdet: self >sign >logarithm
-Svd: self fullMatrices:bool computeUV:bool >sigma >u >v
-TriangularSolve: self A upper:bool transpose:bool unitriangular:bool >x >m
-Cdist: x1 x2 p:f32 -computeMode:int >out
-CdistBackward: gradOutput x1 x2 cdist p:f32 >out
-Pdist: self p:f32 >out
-""",
-}
+from ...dtypes import FLOATS
+from ..signature import ANY, COMPLEX, Attribute, Input, Output, Scalar, ignored
+from .parameters import (
+    ALPHA,
+    BETA,
+    BOOL,
+    CUBE_MATH_TYPE,
+    DIM,
+    EPS,
+    FACTOR,
+    FLOAT,
+    FLOAT32,
+    GRAD_INPUT,
+    GRAD_OUTPUT,
+    INT,
+    INT32,
+    OTHER,
+    OTHER_SCALAR,
+    OUT,
+    SELF,
+    SELF_IN_PLACE,
+    SELF_SCALAR,
+    TEXT,
+    VALUE,
+)
+from .rows import FLOAT8, INEXACT, INTEGRAL, NUMERIC, ORDERED, ORDINARY, aten
+
+FAMILIES = {
+    "Elementwise": (
+        *aten("Acos Acosh Asin Asinh Atan Atanh Cosh Sinh Tan Sinc Exp2 Expm1 Log10 Log1p Log2", (SELF, OUT), ORDINARY, in_place=True),
+        *aten("Erfc Erfinv", (SELF, OUT), ORDERED, in_place=True),
+        *aten("Frac", (SELF, OUT), FLOATS, in_place=True),
+        *aten("Round Trunc", (SELF, OUT), NUMERIC),
+        *aten("BitwiseNot", (SELF, OUT), INTEGRAL),
+        *aten("IsFinite", (SELF, OUT), ANY, header="isfinite"),
+        *aten("IsNegInf", (SELF, OUT), ORDERED, header="isneginf"),
+        *aten("IsPosInf", (SELF, OUT), ORDERED, header="isposinf"),
+        *aten("Signbit", (SELF, OUT), ORDERED),
+        *aten("AngleV2", (SELF, OUT), ORDINARY),
+        *aten("InplaceCeil InplaceFloor", (SELF_IN_PLACE,), NUMERIC),
+        *aten("InplaceCos InplaceSin InplaceTanh InplaceExp InplaceLog InplaceSqrt InplaceRsqrt InplaceReciprocal InplaceSigmoid InplaceLogicalNot",
+              (SELF_IN_PLACE,), ORDINARY),
+        *aten("InplaceErf", (SELF_IN_PLACE,), ORDERED),
+        *aten("Atan2 FmodTensor", (SELF, Input("other", ORDERED + FLOAT8), OUT), ORDERED, in_place=True),
+        *aten("BitwiseAndTensor BitwiseXorTensor", (SELF, OTHER, OUT), INTEGRAL, in_place=True),
+        *aten("BitwiseOrTensor Gcd LeftShift RightShift", (SELF, OTHER, OUT), INTEGRAL),
+        *aten("FloorDivide", (SELF, OTHER, OUT), ORDERED, in_place=True),
+        *aten("RemainderTensorTensor", (SELF, Input("other", ORDERED + FLOAT8), OUT), ORDERED, in_place=True, header="remainder"),
+        *aten("LogAddExp", (SELF, Input("other", ANY), OUT), ORDINARY, header="logaddexp"),
+        *aten("LogAddExp2", (SELF, OTHER, OUT), ORDERED, header="logaddexp2"),
+        *aten("LogicalXor", (SELF, OTHER, OUT), ORDINARY),
+        *aten("XLogYTensor", (SELF, OTHER, OUT), ORDERED, header="x_log_y_tensor"),
+        *aten("Complex Polar", (SELF, OTHER, OUT), FLOATS),
+        *aten("BitwiseAndScalar BitwiseXorScalar", (SELF, OTHER_SCALAR, OUT), INTEGRAL, in_place=True),
+        *aten("BitwiseOrScalar", (SELF, OTHER_SCALAR, OUT), INTEGRAL),
+        *aten("FloorDivides", (SELF, OTHER_SCALAR, OUT), ORDERED, in_place=True, header="floor_divide"),
+        *aten("FmodScalar", (SELF, OTHER_SCALAR, OUT), ORDERED, in_place=True),
+        *aten("RemainderTensorScalar", (SELF, OTHER_SCALAR, OUT), ORDERED, in_place=True, header="remainder"),
+        *aten("XLogYScalarOther", (SELF, OTHER_SCALAR, OUT), ORDERED, in_place=True, header="x_log_y_scalar_other"),
+        *aten("LeftShifts", (SELF, OTHER_SCALAR, OUT), INTEGRAL, header="left_shift"),
+        *aten("RemainderScalarTensor", (SELF_SCALAR, OTHER, OUT), ORDERED, header="remainder"),
+        *aten("XLogYScalarSelf", (SELF_SCALAR, OTHER, OUT), ORDERED, header="x_log_y_scalar_self"),
+        *aten("PowScalarTensor", (SELF_SCALAR, OTHER, OUT), ANY, header="pow"),
+        *aten("InplaceEqTensor InplaceNeTensor", (SELF_IN_PLACE, OTHER), ANY),
+        *aten("InplaceLtTensor InplaceLeTensor InplaceGtTensor InplaceGeTensor", (SELF_IN_PLACE, OTHER), ORDERED),
+        *aten("InplaceLogicalAnd InplaceLogicalOr InplacePowTensorTensor", (SELF_IN_PLACE, OTHER), ORDINARY),
+        *aten("InplaceEqScalar InplaceNeScalar", (SELF_IN_PLACE, OTHER_SCALAR), ANY),
+        *aten("InplaceLtScalar InplaceLeScalar InplaceGtScalar InplaceGeScalar", (SELF_IN_PLACE, OTHER_SCALAR), ORDERED),
+        *aten("InplacePowTensorScalar", (SELF_IN_PLACE, Scalar("exponent")), ANY, header="pow"),
+        *aten("AddV3", (SELF_SCALAR, OTHER, ALPHA, OUT), ORDINARY),
+        *aten("Rsub", (SELF, OTHER, ALPHA, OUT), NUMERIC + COMPLEX),
+        *aten("AddRelu", (SELF, OTHER, ALPHA, OUT), ORDERED, in_place=True),
+        *aten("Rsubs", (SELF, OTHER_SCALAR, ALPHA, OUT), NUMERIC + COMPLEX, header="rsub"),
+        *aten("DivMod", (SELF, OTHER, Attribute("mode", INT32), OUT), ORDINARY, in_place=True, header="div"),
+        *aten("DivMods", (SELF, OTHER_SCALAR, Attribute("mode", INT32), OUT), ORDINARY, in_place=True, header="div"),
+        *aten("Addcdiv Addcmul", (SELF, Input("tensor1"), Input("tensor2"), VALUE, OUT), ORDINARY, in_place=True),
+        *aten("Lerp", (SELF, Input("end"), Input("weight", ORDINARY), OUT), INEXACT, in_place=True, header="lerp_tensor"),
+        *aten("Lerps", (SELF, Input("end"), Scalar("weight"), OUT), INEXACT, in_place=True, header="lerp_scalar"),
+        *aten("Clamp", (SELF, Scalar("min", optional=True), Scalar("max", optional=True), OUT), ORDERED),
+        *aten("ClampTensor", (SELF, Input("min", optional=True), Input("max", optional=True), OUT), ORDERED, header="clamp"),
+        *aten("ClampMin", (SELF, Scalar("bound"), OUT), ORDERED, header="clamp"),
+        *aten("ClampMax", (SELF, Scalar("bound"), OUT), ORDERED, in_place=True, header="clamp"),
+        *aten("ClampMinTensor ClampMaxTensor", (SELF, Input("bound", ORDERED + FLOAT8), OUT), ORDERED, in_place=True, header="clamp"),
+        *aten("RoundDecimals", (SELF, Attribute("decimals", INT), OUT), FLOATS, in_place=True, header="round"),
+        *aten("NanToNum", (SELF, Scalar("nan", FLOAT32), Scalar("posinf", FLOAT32), Scalar("neginf", FLOAT32), OUT), ORDINARY, in_place=True),
+        *aten("IsClose", (SELF, OTHER, Scalar("rtol", FLOAT), Scalar("atol", FLOAT), Attribute("equalNan", BOOL), OUT), ORDINARY, header="isclose"),
+        *aten("Logit", (SELF, EPS, OUT), ORDERED),
+        *aten("LogitGrad", (SELF, GRAD_OUTPUT, EPS, OUT), ORDERED),
+        *aten("MaskedScale", (SELF, Input("mask"), Scalar("scale", FLOAT32), OUT), ORDINARY),
+    ),
+    "Activations": (
+        *aten("Hardsigmoid", (SELF, OUT), NUMERIC, in_place=True),
+        *aten("Hardswish Mish", (SELF, OUT), FLOATS, in_place=True),
+        *aten("LogSigmoid", (SELF, OUT), FLOATS, header="logsigmoid"),
+        *aten("LogSigmoidForward", (SELF, OUT, Output("buffer")), FLOATS, header="logsigmoid"),
+        *aten("Celu LeakyRelu", (SELF, FACTOR, OUT), FLOATS, in_place=True),
+        *aten("Hardshrink Softshrink", (SELF, FACTOR, OUT), FLOATS),
+        *aten("Elu", (SELF, ALPHA, Scalar("scale"), Scalar("inputScale"), OUT), FLOATS, in_place=True),
+        *aten("Hardtanh", (SELF, Scalar("min"), Scalar("max"), OUT), NUMERIC, in_place=True),
+        *aten("Threshold", (SELF, Scalar("threshold"), VALUE, OUT), NUMERIC, in_place=True),
+        *aten("Softplus", (SELF, BETA, Scalar("threshold"), OUT), FLOATS),
+        *aten("Glu", (SELF, DIM, OUT), FLOATS),
+        *aten("Prelu", (SELF, Input("weight", ORDINARY), OUT), ORDERED),
+        *aten("HardsigmoidBackward HardswishBackward HardswishBackwardV2 MishBackward GeluBackward", (GRAD_OUTPUT, SELF, GRAD_INPUT), ORDERED),
+        *aten("SiluBackward FastGeluBackward", (GRAD_OUTPUT, SELF, GRAD_INPUT), ORDINARY),
+        *aten("SigmoidBackward TanhBackward", (GRAD_OUTPUT, Input("output"), GRAD_INPUT), ORDINARY),
+        *aten("SoftmaxBackward", (GRAD_OUTPUT, Input("output"), DIM, GRAD_INPUT), FLOATS),
+        *aten("LogSoftmaxBackward", (GRAD_OUTPUT, Input("output"), DIM, GRAD_INPUT), FLOATS, header="logsoftmax_backward"),
+        *aten("GeluBackwardV2", (GRAD_OUTPUT, SELF, Attribute("approximate", TEXT), GRAD_INPUT), ORDERED),
+        *aten("LogSigmoidBackward", (GRAD_OUTPUT, SELF, ignored(Input("buffer")), GRAD_INPUT), ORDINARY, header="logsigmoid_backward"),
+        *aten("HardshrinkBackward SoftshrinkBackward ThresholdBackward", (GRAD_OUTPUT, SELF, Scalar("bound"), GRAD_INPUT), ORDERED),
+        *aten("LeakyReluBackward", (GRAD_OUTPUT, SELF, Scalar("slope"), Attribute("selfIsResult", BOOL), GRAD_INPUT), ORDERED),
+        *aten("EluBackward",
+              (GRAD_OUTPUT, ALPHA, Scalar("scale"), Scalar("inputScale"), Attribute("isResult", BOOL), Input("selfOrResult"), GRAD_INPUT), ORDERED),
+        *aten("HardtanhBackward", (GRAD_OUTPUT, SELF, Scalar("min"), Scalar("max"), GRAD_INPUT), ORDERED),
+        *aten("SoftplusBackward", (GRAD_OUTPUT, SELF, BETA, Scalar("threshold"), GRAD_INPUT), ORDERED),
+        *aten("GluBackward", (GRAD_OUTPUT, SELF, DIM, GRAD_INPUT), FLOATS),
+        *aten("SwiGluGrad", (GRAD_OUTPUT, SELF, DIM, GRAD_INPUT), ORDERED),
+        *aten("PreluBackward", (GRAD_OUTPUT, SELF, Input("weight"), GRAD_INPUT, Output("gradWeight")), ORDERED),
+    ),
+    "Products and linear algebra": (
+        *aten("Addbmm", (SELF, Input("batch1"), Input("batch2"), BETA, ALPHA, OUT, CUBE_MATH_TYPE), NUMERIC + COMPLEX + FLOAT8),
+        *aten("Baddbmm", (SELF, Input("batch1"), Input("batch2"), BETA, ALPHA, OUT, CUBE_MATH_TYPE), NUMERIC + COMPLEX),
+        *aten("InplaceAddmm", (SELF_IN_PLACE, Input("mat1"), Input("mat2"), BETA, ALPHA, CUBE_MATH_TYPE), NUMERIC + COMPLEX + FLOAT8),
+        *aten("Addmv", (SELF, Input("mat"), Input("vec"), ALPHA, BETA, OUT, CUBE_MATH_TYPE), NUMERIC + COMPLEX),
+        *aten("Addr", (SELF, Input("vec1"), Input("vec2"), Scalar("beta", optional=True), Scalar("alpha", optional=True), OUT), ORDINARY, in_place=True),
+        *aten("Mv", (SELF, Input("vec"), OUT, CUBE_MATH_TYPE), NUMERIC + COMPLEX),
+        *aten("Dot", (SELF, OTHER, OUT), NUMERIC + COMPLEX),
+        *aten("Inverse", (SELF, OUT), INEXACT),
+        *aten("Trace", (SELF, OUT), NUMERIC + COMPLEX),
+        *aten("LinalgCross", (SELF, OTHER, DIM, OUT), NUMERIC + COMPLEX),
+        *aten("LinalgCholesky", (SELF, Attribute("upper", BOOL), OUT), INEXACT),
+        *aten("LinalgQr", (SELF, Attribute("mode", INT), Output("Q"), Output("R")), INEXACT),
+        *aten("Slogdet", (SELF, Output("sign"), Output("logarithm")), INEXACT),
+        *aten("Svd",
+              (SELF, Attribute("fullMatrices", BOOL), Attribute("computeUV", BOOL), Output("sigma"), Output("u", when=("computeUV",)),
+               Output("v", when=("computeUV",))), INEXACT),
+        *aten("TriangularSolve",
+              (SELF, Input("A"), Attribute("upper", BOOL), Attribute("transpose", BOOL), Attribute("unitriangular", BOOL), Output("x"), Output("m")), INEXACT),
+        *aten("Cdist", (Input("x1"), Input("x2"), Scalar("p", FLOAT32), ignored(Attribute("computeMode", INT)), OUT), FLOATS),
+        *aten("CdistBackward", (GRAD_OUTPUT, Input("x1"), Input("x2"), Input("cdist"), Scalar("p", FLOAT32), OUT), FLOATS),
+        *aten("Pdist", (SELF, Scalar("p", FLOAT32), OUT), FLOATS),
+    ),
+}  # fmt: skip

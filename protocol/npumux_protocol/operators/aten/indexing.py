@@ -1,61 +1,108 @@
 """Making tensors, and moving their elements."""
 
-TABLES = {
-    "Creation": """
-Arange Range: start:scalar end:scalar step:scalar >out
-Linspace: start:scalar end:scalar steps:int >out
-LogSpace@logspace: start:scalar end:scalar steps:int base:f64 >out
-Eye: n:int m:int >out
-InplaceZero InplaceOne@ones: &self
-InplaceFillTensor: &self value
-InplaceFillDiagonal: &self value:scalar wrap:bool
-OneHot: self classes:i32 onValue offValue axis:int >out
-""",
-    "Indexing and scatter": """
-Index: self indices:tensors >out
-IndexPutImpl: &self indices:tensors values accumulate:bool -unsafe:bool
-IndexAdd: self dim:int index source alpha:scalar >out
-IndexAddV2: self dim:int index source alpha:scalar -mode:int >out
-IndexCopy*: self dim:int index source >out
-IndexFill*: self dim:int index value:scalar >out
-IndexFillTensor*: self dim:int index:ints value:scalar >out
-Take: self index >out
-InplacePut: &self index source accumulate:bool
-Scatter*: self dim:int index src reduce:int >out
-ScatterValue*@scatter: self dim:int index value:scalar reduce:int >out
-ScatterAdd: self dim:int index src >out
-ScatterReduce*: self dim:int index src reduce:int includeSelf:bool >out
-ScatterNdUpdate: &self indices updates
-InplaceMaskedFillScalar: &self mask value:scalar
-InplaceMaskedFillTensor InplaceMaskedScatter: &self mask source
-MaskedSelect: self mask ~out
-Nonzero NonzeroV2: self ~out
-EmbeddingDenseBackward: gradOutput indices numWeights:u64 paddingIdx:u64 scaleGradByFreq:bool >out
-EmbeddingRenorm: &self indices maxNorm:f64 normType:f64
-EmbeddingBag: weight indices offsets scaleGradByFreq:bool mode:int sparse:bool perSampleWeights? includeLastOffset:bool
-    paddingIdx:int >out >offset2bag >bagSize >maxIndices
-""",
-    "Rearranging": """
-Stack: tensors:tensors dim:int >out
-ChunkCat: tensors:tensors dim:int chunks:int >out
-Flip Repeat: self dims:ints >out
-Roll: self shifts:ints dims:ints >out
-Tril* Triu*: self diagonal:int >out
-ChannelShuffle: self groups:int >out
-RepeatInterleave: self repeats -outputSize:int >out
-RepeatInterleaveWithDim@repeat_interleave: self repeats dim:int -outputSize:int >out
-RepeatInterleaveInt@repeat_interleave: self repeats:int -outputSize:int >out
-RepeatInterleaveIntWithDim@repeat_interleave: self repeats:int dim:int -outputSize:int >out
-RepeatInterleaveTensor@repeat_interleave: repeats -outputSize:int >out
-RepeatInterleaveGrad: gradOutput repeats axis:int >out
-ConstantPadNd: self pad:ints value:scalar >out
-ReflectionPad1d ReflectionPad2d ReflectionPad3d ReplicationPad1d ReplicationPad2d ReplicationPad3d: self padding:ints >out
-ReflectionPad1dBackward ReflectionPad2dBackward@pad2d_backward ReflectionPad3dBackward: gradOutput self padding:ints
-    >gradInput
-ReplicationPad1dBackward ReplicationPad2dBackward@pad2d_backward ReplicationPad3dBackward: gradOutput self padding:ints
-    >gradInput
-Im2col: self kernelSize:ints dilation:ints padding:ints stride:ints >out
-Im2colBackward: gradOutput inputSize:ints kernelSize:ints dilation:ints padding:ints stride:ints >out
-UnfoldGrad: gradOutput inputSizes:ints dim:int size:int step:int >gradInput
-""",
-}
+from ...dtypes import FLOATS, INTEGERS
+from ..signature import (
+    ANY,
+    BOOLS,
+    COMPLEX,
+    Access,
+    Attribute,
+    InPlace,
+    Input,
+    Output,
+    Scalar,
+    ignored,
+)
+from .parameters import (
+    ALPHA,
+    BOOL,
+    DILATION,
+    DIM,
+    FLOAT,
+    GRAD_INPUT,
+    GRAD_OUTPUT,
+    GROUPS,
+    INPUT_SIZE,
+    INT,
+    INT32,
+    INTS,
+    KERNEL_SIZE,
+    OUT,
+    PADDING,
+    SELF,
+    SELF_IN_PLACE,
+    SOURCE,
+    STRIDE,
+    UNSIGNED,
+    VALUE,
+)
+from .rows import INEXACT, INTEGRAL, NUMERIC, ORDINARY, aten
+
+FAMILIES = {
+    "Creation": (
+        *aten("Arange Range", (Scalar("start"), Scalar("end"), Scalar("step"), OUT), ANY),
+        *aten("Linspace", (Scalar("start"), Scalar("end"), Attribute("steps", INT), OUT), ANY),
+        *aten("LogSpace", (Scalar("start"), Scalar("end"), Attribute("steps", INT), Scalar("base", FLOAT), OUT), ANY, header="logspace"),
+        *aten("Eye", (Attribute("n", INT), Attribute("m", INT), OUT), ANY),
+        *aten("InplaceZero", (InPlace("self", access=Access.WRITE, may_overlap=True),), ANY),
+        *aten("InplaceOne", (InPlace("self", access=Access.WRITE, may_overlap=True),), ANY, header="ones"),
+        *aten("InplaceFillTensor", (InPlace("self", access=Access.WRITE, may_overlap=True), Input("value")), ANY),
+        *aten("InplaceFillDiagonal", (SELF_IN_PLACE, VALUE, Attribute("wrap", BOOL)), ANY),
+        *aten("OneHot", (SELF, Attribute("classes", INT32), Input("onValue"), Input("offValue"), Attribute("axis", INT), OUT), ORDINARY),
+    ),
+    "Indexing and scatter": (
+        *aten("Index", (SELF, Input("indices", INTEGRAL, many=True), OUT), ANY),
+        *aten("IndexPutImpl",
+              (SELF_IN_PLACE, Input("indices", INTEGRAL, many=True), Input("values"), Attribute("accumulate", BOOL), ignored(Attribute("unsafe", BOOL))), ANY),
+        *aten("IndexAdd", (SELF, DIM, Input("index", INTEGERS), SOURCE, ALPHA, OUT), ORDINARY),
+        *aten("IndexAddV2", (SELF, DIM, Input("index", INTEGERS), SOURCE, ALPHA, ignored(Attribute("mode", INT)), OUT), ORDINARY),
+        *aten("IndexCopy", (SELF, DIM, Input("index"), SOURCE, OUT), ANY, in_place=True),
+        *aten("IndexFill", (SELF, DIM, Input("index", ANY), VALUE, OUT), ORDINARY, in_place=True),
+        *aten("IndexFillTensor", (SELF, DIM, Attribute("index", INTS), VALUE, OUT), ORDINARY, in_place=True),
+        *aten("Take", (SELF, Input("index", ANY), OUT), ORDINARY),
+        *aten("InplacePut", (SELF_IN_PLACE, Input("index", ANY), SOURCE, Attribute("accumulate", BOOL)), ORDINARY),
+        *aten("Scatter", (SELF, DIM, Input("index", ANY), Input("src"), Attribute("reduce", INT), OUT), ORDINARY, in_place=True),
+        *aten("ScatterValue", (SELF, DIM, Input("index", ANY), VALUE, Attribute("reduce", INT), OUT), ORDINARY, in_place=True, header="scatter"),
+        *aten("ScatterAdd", (SELF, DIM, Input("index", ANY), Input("src"), OUT), ORDINARY),
+        *aten("ScatterReduce",
+              (SELF, DIM, Input("index", ANY), Input("src"), Attribute("reduce", INT), Attribute("includeSelf", BOOL), OUT), ORDINARY, in_place=True),
+        *aten("ScatterNdUpdate", (SELF_IN_PLACE, Input("indices", INTEGERS), Input("updates")), ANY),
+        *aten("InplaceMaskedFillScalar", (SELF_IN_PLACE, Input("mask", BOOLS), VALUE), ORDINARY),
+        *aten("InplaceMaskedFillTensor", (SELF_IN_PLACE, Input("mask", BOOLS), Input("source", ANY)), ORDINARY),
+        *aten("InplaceMaskedScatter", (SELF_IN_PLACE, Input("mask", BOOLS), SOURCE), ORDINARY),
+        *aten("MaskedSelect", (SELF, Input("mask", BOOLS), Output("out", resized=True)), ANY),
+        *aten("Nonzero NonzeroV2", (SELF, Output("out", resized=True)), ORDINARY),
+        *aten("EmbeddingDenseBackward",
+              (GRAD_OUTPUT, Input("indices", INTEGERS), Attribute("numWeights", UNSIGNED), Attribute("paddingIdx", UNSIGNED),
+               Attribute("scaleGradByFreq", BOOL), OUT), ANY),
+        *aten("EmbeddingRenorm", (SELF_IN_PLACE, Input("indices", INTEGERS), Scalar("maxNorm", FLOAT), Scalar("normType", FLOAT)), INEXACT),
+        *aten("EmbeddingBag",
+              (Input("weight"), Input("indices", ANY), Input("offsets", ANY), Attribute("scaleGradByFreq", BOOL), Attribute("mode", INT),
+               Attribute("sparse", BOOL), Input("perSampleWeights", ANY, optional=True), Attribute("includeLastOffset", BOOL), Attribute("paddingIdx", INT),
+               OUT, Output("offset2bag"), Output("bagSize"), Output("maxIndices")), FLOATS),
+    ),
+    "Rearranging": (
+        *aten("Stack", (Input("tensors", many=True), DIM, OUT), ANY),
+        *aten("ChunkCat", (Input("tensors", many=True), DIM, Attribute("chunks", INT), OUT), ANY),
+        *aten("Flip Repeat", (SELF, Attribute("dims", INTS), OUT), ANY),
+        *aten("Roll", (SELF, Attribute("shifts", INTS), Attribute("dims", INTS), OUT), ANY),
+        *aten("Tril Triu", (SELF, Scalar("diagonal", INT), OUT), ORDINARY, in_place=True),
+        *aten("ChannelShuffle", (SELF, GROUPS, OUT), ORDINARY),
+        *aten("RepeatInterleave", (SELF, Input("repeats", INTEGERS), ignored(Attribute("outputSize", INT)), OUT), ANY),
+        *aten("RepeatInterleaveWithDim", (SELF, Input("repeats", INTEGERS), DIM, ignored(Attribute("outputSize", INT)), OUT), ANY, header="repeat_interleave"),
+        *aten("RepeatInterleaveInt", (SELF, Attribute("repeats", INT), ignored(Attribute("outputSize", INT)), OUT), ANY, header="repeat_interleave"),
+        *aten("RepeatInterleaveIntWithDim",
+              (SELF, Attribute("repeats", INT), DIM, ignored(Attribute("outputSize", INT)), OUT), ANY, header="repeat_interleave"),
+        *aten("RepeatInterleaveTensor", (Input("repeats"), ignored(Attribute("outputSize", INT)), OUT), INTEGERS, header="repeat_interleave"),
+        *aten("RepeatInterleaveGrad", (GRAD_OUTPUT, Input("repeats"), Attribute("axis", INT), OUT), ANY),
+        *aten("ConstantPadNd", (SELF, Attribute("pad", INTS), VALUE, OUT), ANY),
+        *aten("ReflectionPad1d ReflectionPad2d ReflectionPad3d ReplicationPad1d ReplicationPad2d ReplicationPad3d", (SELF, PADDING, OUT), NUMERIC + COMPLEX),
+        *aten("ReflectionPad1dBackward ReflectionPad3dBackward ReplicationPad1dBackward ReplicationPad3dBackward",
+              (GRAD_OUTPUT, Input("self", access=Access.NONE), PADDING, GRAD_INPUT), INEXACT),
+        *aten("ReflectionPad2dBackward ReplicationPad2dBackward",
+              (GRAD_OUTPUT, Input("self", access=Access.NONE), PADDING, GRAD_INPUT), INEXACT, header="pad2d_backward"),
+        *aten("Im2col", (SELF, KERNEL_SIZE, DILATION, PADDING, STRIDE, OUT), ORDINARY),
+        *aten("Im2colBackward", (GRAD_OUTPUT, INPUT_SIZE, KERNEL_SIZE, DILATION, PADDING, STRIDE, OUT), ORDINARY),
+        *aten("UnfoldGrad", (GRAD_OUTPUT, Attribute("inputSizes", INTS), DIM, Attribute("size", INT), Attribute("step", INT), GRAD_INPUT), ANY),
+    ),
+}  # fmt: skip

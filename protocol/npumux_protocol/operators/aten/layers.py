@@ -1,155 +1,335 @@
 """A network's layers, with their backward passes."""
 
-TABLES = {
-    "Convolution": """
-Convolution: input weight bias? stride:ints padding:ints dilation:ints transposed:bool outputPadding:ints groups:int >out
-    -cubeMathType:i8
-ConvolutionBackward: gradOutput input weight biasSizes?:ints stride:ints padding:ints dilation:ints transposed:bool
-    outputPadding:ints groups:i32 outputMask:bools -cubeMathType:i8 >gradInput? >gradWeight? >gradBias?
-ConvDepthwise2d@convolution: self weight -kernelSize:ints bias? stride:ints padding:ints dilation:ints >out -cubeMathType:i8
-ConvTbc@convolution: self weight bias pad:int >out -cubeMathType:i8
-ConvTbcBackward@convolution_backward: gradOutput input weight bias pad:int -cubeMathType:i8 >gradInput >gradWeight >gradBias
-""",
-    "Pooling": """
-AdaptiveAvgPool2d AdaptiveAvgPool3d: self outputSize:ints >out
-AdaptiveAvgPool2dBackward AdaptiveAvgPool3dBackward: gradOutput self >gradInput
-AdaptiveMaxPool2d AdaptiveMaxPool3d: self outputSize:ints >out >indices
-AdaptiveMaxPool2dBackward AdaptiveMaxPool3dBackward: gradOutput self indices >gradInput
-AvgPool2d@avgpool2d: self kernelSize:ints stride:ints padding:ints ceilMode:bool countIncludePad:bool divisorOverride:int
-    -cubeMathType:i8 >out
-AvgPool3d@avgpool3d: self kernelSize:ints stride:ints padding:ints ceilMode:bool countIncludePad:bool divisorOverride:int
-    >out
-AvgPool2dBackward@avgpool2d_backward: gradOutput self kernelSize:ints stride:ints padding:ints ceilMode:bool
-    countIncludePad:bool divisorOverride:int -cubeMathType:i8 >gradInput
-AvgPool3dBackward@avgpool3d_backward: gradOutput self kernelSize:ints stride:ints padding:ints ceilMode:bool
-    countIncludePad:bool divisorOverride:int >gradInput
-MaxPool2dWithIndices MaxPool2dWithMask@max_pool2d_with_indices MaxPool3dWithArgmax: self kernelSize:ints stride:ints
-    padding:ints dilation:ints ceilMode:bool >out >indices
-MaxPool2dWithIndicesBackward MaxPool2dWithMaskBackward@max_pool2d_with_indices_backward MaxPool3dWithArgmaxBackward:
-    gradOutput self indices kernelSize:ints stride:ints padding:ints dilation:ints ceilMode:bool >gradInput
-MaxUnpool2d: self indices outputSize:ints >out
-MaxUnpool3d: self indices outputSize:ints stride:ints padding:ints >out
-""",
-    "Interpolation": """
-UpsampleNearest1d@upsample_nearest_1d UpsampleNearest2d@upsample_nearest_2d: self outputSize:ints >out
-UpsampleNearest1dV2@upsample_nearest_1d_v2: self outputSize:ints scale:f32 >out
-UpsampleNearest2dV2@upsample_nearest_2d_v2: self outputSize:ints scaleH:f32 scaleW:f32 >out
-UpsampleNearestExact1d: self outputSize:ints scale:f64 >out
-UpsampleNearestExact2d: self outputSize:ints scaleH:f64 scaleW:f64 >out
-UpsampleNearest3d@upsample_nearest_3d UpsampleNearestExact3d: self outputSize:ints scaleD:f64 scaleH:f64 scaleW:f64 >out
-UpsampleLinear1d@upsample_linear_1d: self outputSize:ints alignCorners:bool scale:f64 >out
-UpsampleBilinear2d@upsample_bilinear_2d UpsampleBilinear2dAA UpsampleBicubic2d@upsample_bicubic_2d UpsampleBicubic2dAA: self
-    outputSize:ints alignCorners:bool scaleH:f64 scaleW:f64 >out
-UpsampleTrilinear3d@upsample_trilinear_3d: self outputSize:ints alignCorners:bool scaleD:f64 scaleH:f64 scaleW:f64 >out
-UpsampleNearest1dBackward@upsample_nearest_1d_backward UpsampleNearestExact1dBackward: gradOutput outputSize:ints
-    inputSize:ints scale:f64 >gradInput
-UpsampleNearest2dBackward@upsample_nearest_2d_backward UpsampleNearestExact2dBackward: gradOutput outputSize:ints
-    inputSize:ints scaleH:f64 scaleW:f64 >gradInput
-UpsampleNearest3dBackward@upsample_nearest_3d_backward UpsampleNearestExact3dBackward: gradOutput outputSize:ints
-    inputSize:ints scaleD:f64 scaleH:f64 scaleW:f64 >gradInput
-UpsampleLinear1dBackward@upsample_linear_1d_backward: gradOutput outputSize:ints inputSize:ints alignCorners:bool scale:f64
-    >gradInput
-UpsampleBilinear2dBackward@upsample_bilinear_2d_backward UpsampleBilinear2dBackwardV2@upsample_bilinear_2d_backward_v2
-    UpsampleBilinear2dAABackward@upsample_bilinear2d_aa_backward: gradOutput outputSize:ints inputSize:ints alignCorners:bool
-    scaleH:f64 scaleW:f64 >gradInput
-UpsampleBicubic2dBackward@upsample_bicubic_2d_backward UpsampleBicubic2dAAGrad@upsample_bicubic2d_aa_grad: gradOutput
-    outputSize:ints inputSize:ints alignCorners:bool scaleH:f64 scaleW:f64 >gradInput
-UpsampleTrilinear3dBackward@upsample_trilinear_3d_backward: gradOutput outputSize:ints inputSize:ints alignCorners:bool
-    scaleD:f64 scaleH:f64 scaleW:f64 >gradInput
-AffineGrid: theta size:ints alignCorners:bool >out
-GridSampler2D GridSampler3D: input grid interpolation:int padding:int alignCorners:bool >out
-GridSampler2DBackward@grid_sampler2d_backward GridSampler3DBackward@grid_sampler3d_backward: gradOutput input grid
-    interpolation:int padding:int alignCorners:bool outputMask:bools >gradInput? >gradGrid?
-""",
-    "Norms": """
-BatchNorm: input weight? bias? &runningMean? &runningVar? training:bool momentum:f64 eps:f64 >out >saveMean? >saveInvstd?
-BatchNormBackward: gradOutput input weight? runningMean? runningVar? saveMean? saveInvstd? training:bool eps:f64
-    outputMask:bools >gradInput? >gradWeight? >gradBias?
-GroupNorm: self gamma? beta? N:int C:int HxW:int groups:int eps:f64 >out >mean >rstd
-GroupNormBackward: gradOutput input mean rstd gamma? N:int C:int HxW:int groups:int outputMask:bools >gradInput? >gradGamma?
-    >gradBeta?
-FastLayerNorm@layer_norm: input shape:ints weight? bias? eps:f64 >out >mean? >rstd?
-LayerNormBackward: gradOutput input shape:ints mean rstd weight? bias? outputMask:bools >gradInput? >gradWeight? >gradBias?
-AddRmsNorm: x1 x2 gamma epsilon:f64 >out >rstd >total
-InplaceAddRmsNorm@inplace_add_rms_norm: &x1 &x2 gamma epsilon:f64 >rstd
-RmsNormGrad: gradOutput x rstd gamma >gradInput >gradGamma
-""",
-    "Attention": """
-FlashAttentionScore: query key value pse? dropMask? !paddingMask attenMask? !prefix:ints scaleValue:f64 keepProb:f64
-    preTokens:int nextTokens:int headNum:int inputLayout:text -innerPrecise:int sparseMode:int >softmaxMax >softmaxSum
-    -softmaxOut >attention
-FlashAttentionScoreV2@flash_attention_score: query key value pse? dropMask? !paddingMask attenMask? !prefix:ints
-    !qStartIdx:ints !kvStartIdx:ints scaleValue:f64 keepProb:f64 preTokens:int nextTokens:int headNum:int inputLayout:text
-    -innerPrecise:int sparseMode:int pseType:int >softmaxMax >softmaxSum -softmaxOut >attention
-FlashAttentionScoreV3: query key value pse? dropMask? !paddingMask attenMask? !sink !prefix:ints !qStartIdx:ints
-    !kvStartIdx:ints scaleValue:f64 keepProb:f64 preTokens:int nextTokens:int headNum:int inputLayout:text -innerPrecise:int
-    sparseMode:int pseType:int >softmaxMax >softmaxSum -softmaxOut >attention
-FlashAttentionScoreGrad: query key value dy pse? dropMask? !paddingMask attenMask? -softmaxMax -softmaxSum -softmaxIn
-    -attentionIn !prefix:ints scaleValue:f64 keepProb:f64 preTokens:int nextTokens:int headNum:int inputLayout:text
-    -innerPrecise:int sparseMode:int >dq >dk >dv >dpse?
-FlashAttentionScoreGradV2@flash_attention_score_grad: query key value dy pse? dropMask? !paddingMask attenMask? -softmaxMax
-    -softmaxSum -softmaxIn -attentionIn !prefix:ints !qStartIdx:ints !kvStartIdx:ints scaleValue:f64 keepProb:f64
-    preTokens:int nextTokens:int headNum:int inputLayout:text -innerPrecise:int sparseMode:int pseType:int >dq >dk >dv >dpse?
-FlashAttentionScoreGradV3: query key value dy pse? dropMask? !paddingMask attenMask? -softmaxMax -softmaxSum -softmaxIn
-    -attentionIn !sink !prefix:ints !qStartIdx:ints !kvStartIdx:ints scaleValue:f64 keepProb:f64 preTokens:int nextTokens:int
-    headNum:int inputLayout:text -innerPrecise:int sparseMode:int pseType:int >dq >dk >dv >dpse? -dsink
-PromptFlashAttentionV3: query key value !pseShift attenMask? !actualSeqLengths:ints !actualSeqLengthsKv:ints !deqScale1
-    !quantScale1 !deqScale2 !quantScale2 !quantOffset2 numHeads:int scaleValue:f64 preTokens:int nextTokens:int inputLayout:text
-    -numKeyValueHeads:int sparseMode:int -innerPrecise:int >attention
-FusedInferAttentionScoreV2: query key:tensors value:tensors !pseShift attenMask? !actualSeqLengths:ints
-    !actualSeqLengthsKv:ints !deqScale1 !quantScale1 !deqScale2 !quantScale2 !quantOffset2 !antiquantScale !antiquantOffset
-    !blockTable !queryPaddingSize !kvPaddingSize !keyAntiquantScale !keyAntiquantOffset !valueAntiquantScale
-    !valueAntiquantOffset !keySharedPrefix !valueSharedPrefix !actualSharedPrefixLen:ints
-    numHeads:int scaleValue:f64 preTokens:int nextTokens:int inputLayout:text -numKeyValueHeads:int
-    sparseMode:int -innerPrecise:int -blockSize:int -antiquantMode:int softmaxLseFlag:bool -keyAntiquantMode:int
-    -valueAntiquantMode:int >attention >softmaxLse?
-FusedInferAttentionScoreV3: query key:tensors value:tensors !pseShift attenMask? !actualSeqLengths:ints
-    !actualSeqLengthsKv:ints !deqScale1 !quantScale1 !deqScale2 !quantScale2 !quantOffset2 !antiquantScale !antiquantOffset
-    !blockTable !queryPaddingSize !kvPaddingSize !keyAntiquantScale !keyAntiquantOffset !valueAntiquantScale
-    !valueAntiquantOffset !keySharedPrefix !valueSharedPrefix !actualSharedPrefixLen:ints !queryRope !keyRope
-    !keyRopeAntiquantScale numHeads:int scaleValue:f64 preTokens:int nextTokens:int inputLayout:text -numKeyValueHeads:int
-    sparseMode:int -innerPrecise:int -blockSize:int -antiquantMode:int softmaxLseFlag:bool -keyAntiquantMode:int
-    -valueAntiquantMode:int >attention >softmaxLse?
-FusedInferAttentionScoreV4: query key:tensors value:tensors !pseShift attenMask? !actualSeqLengths:ints
-    !actualSeqLengthsKv:ints !deqScale1 !quantScale1 !deqScale2 !quantScale2 !quantOffset2 !antiquantScale !antiquantOffset
-    !blockTable !queryPaddingSize !kvPaddingSize !keyAntiquantScale !keyAntiquantOffset !valueAntiquantScale
-    !valueAntiquantOffset !keySharedPrefix !valueSharedPrefix !actualSharedPrefixLen:ints !queryRope !keyRope
-    !keyRopeAntiquantScale !dequantScaleQuery !learnableSink
-    numHeads:int scaleValue:f64 preTokens:int nextTokens:int inputLayout:text -numKeyValueHeads:int
-    sparseMode:int -innerPrecise:int -blockSize:int -antiquantMode:int softmaxLseFlag:bool -keyAntiquantMode:int
-    -valueAntiquantMode:int -queryQuantMode:int >attention >softmaxLse?
-ScaledMaskedSoftmax: x mask? scale:f64 fixTriuMask:bool >y
-TransformBiasRescaleQkv: qkv qkvBias numHeads:int >q >k >v
-RotaryPositionEmbeddingGrad: dy cos sin x? mode:int >dx >dcos? >dsin?
-""",
-    "Recurrent layers": """
-LSTM@lstm: input params:tensors hx:tensors !batchSizes hasBias:bool layers:int dropout:f64 train:bool bidirectional:bool
-    batchFirst:bool >out >hy >cy -i:tensors -j:tensors -f:tensors -o:tensors -h:tensors -c:tensors -tanhC:tensors
-LstmBackward: input hx:tensors params:tensors dy? dh? dc? -i:tensors -j:tensors -f:tensors -o:tensors -h:tensors -c:tensors
-    -tanhC:tensors !batchSizes hasBias:bool layers:int dropout:f64 train:bool bidirectional:bool batchFirst:bool
-    -outputMask:bools >dx >dhPrev >dcPrev >dparams:tensors
-GRU@gru: input params:tensors hx !batchSizes hasBias:bool layers:int dropout:f64 train:bool bidirectional:bool
-    batchFirst:bool >out >hy -r:tensors -z:tensors -n:tensors -hn:tensors -h:tensors
-GRUBackward@gru_backward: input params:tensors hx dy dh -r:tensors -z:tensors -n:tensors -hn:tensors -h:tensors !batchSizes
-    hasBias:bool layers:int bidirectional:bool batchFirst:bool >dx >dhPrev >dparams:tensors
-""",
-    "Losses": """
-L1Loss@l1_loss MseLoss SoftMarginLoss: self target reduction:int >out
-L1LossBackward@l1_loss_backward MseLossBackward SoftMarginLossBackward: gradOutput self target reduction:int >gradInput
-SmoothL1Loss@smooth_l1_loss: self target reduction:int beta:f32 >out
-SmoothL1LossBackward@smooth_l1_loss_backward: gradOutput self target reduction:int beta:f32 >gradInput
-NLLLoss@nll_loss NLLLoss2d@nll_loss2d: self target weight? reduction:int ignoreIndex:int >out >totalWeight
-NLLLossBackward@nll_loss_backward NLLLoss2dBackward@nll_loss2d_backward: gradOutput self target weight? reduction:int
-    ignoreIndex:int totalWeight >gradInput
-BinaryCrossEntropy: self target weight? reduction:int >out
-BinaryCrossEntropyBackward: gradOutput self target weight? reduction:int >gradInput
-BinaryCrossEntropyWithLogits: self target weight? posWeight? reduction:int >out
-BinaryCrossEntropyWithLogitsBackward: gradOutput self target weight? posWeight? reduction:int >gradInput
-KlDiv: self target reduction:int logTarget:bool >out
-KlDivBackward KlDivTargetBackward: gradOutput self target reduction:int logTarget:bool >gradInput
-MultilabelMarginLoss: self target reduction:int >out >isTarget
-CtcLoss: logProbs targets inputLengths:ints targetLengths:ints blank:int zeroInfinity:bool >loss >logAlpha
-CtcLossBackward: gradOutput logProbs targets inputLengths:ints targetLengths:ints -loss -logAlpha blank:int zeroInfinity:bool
-    >gradInput
-""",
-}
+from ...dtypes import FLOATS
+from ..signature import (
+    ANY,
+    BOOLS,
+    COMPLEX,
+    Access,
+    Attribute,
+    InPlace,
+    Input,
+    Output,
+    Scalar,
+    ignored,
+    refused,
+)
+from .parameters import (
+    ALIGN_CORNERS,
+    ATTENTION,
+    BATCH_FIRST,
+    BIDIRECTIONAL,
+    BOOL,
+    CEIL_MODE,
+    COUNT_INCLUDE_PAD,
+    CUBE_MATH_TYPE,
+    DILATION,
+    DIVISOR_OVERRIDE,
+    EPS,
+    FLAGS,
+    FLOAT,
+    FLOAT32,
+    GRAD_INPUT,
+    GRAD_OUTPUT,
+    GROUPS,
+    HAS_BIAS,
+    HEAD_NUM,
+    IGNORE_INDEX,
+    INDICES,
+    INPUT,
+    INPUT_LAYOUT,
+    INPUT_SIZE,
+    INT,
+    INT32,
+    INTS,
+    KEEP_PROB,
+    KERNEL_SIZE,
+    KEY,
+    LAYERS,
+    NEXT_TOKENS,
+    NUM_HEADS,
+    OUT,
+    OUTPUT_MASK,
+    OUTPUT_SIZE,
+    PADDING,
+    PARAMS_LIST,
+    PRE_TOKENS,
+    PSE_TYPE,
+    QUERY,
+    REDUCTION,
+    SCALE,
+    SCALE_D,
+    SCALE_H,
+    SCALE_VALUE,
+    SCALE_W,
+    SELF,
+    SPARSE_MODE,
+    STRIDE,
+    TARGET,
+    TRAINING,
+    WEIGHT,
+)
+from .rows import INEXACT, NUMERIC, ORDERED, ORDINARY, aten
+
+FAMILIES = {
+    "Convolution": (
+        *aten("Convolution",
+              (INPUT, Input("weight"), Input("bias", ORDERED, optional=True), STRIDE, PADDING, DILATION, Attribute("transposed", BOOL),
+               Attribute("outputPadding", INTS), GROUPS, OUT, CUBE_MATH_TYPE), NUMERIC),
+        *aten("ConvolutionBackward",
+              (GRAD_OUTPUT, INPUT, Input("weight"), Attribute("biasSizes", INTS, optional=True), STRIDE, PADDING, DILATION, Attribute("transposed", BOOL),
+               Attribute("outputPadding", INTS), Attribute("groups", INT32), OUTPUT_MASK, CUBE_MATH_TYPE,
+               Output("gradInput", when=("outputMask",), optional=True), Output("gradWeight", when=("outputMask",), optional=True),
+               Output("gradBias", when=("outputMask",), optional=True)), FLOATS),
+        *aten("ConvDepthwise2d",
+              (SELF, Input("weight"), ignored(Attribute("kernelSize", INTS)), Input("bias", ANY, optional=True), STRIDE, PADDING, DILATION, OUT,
+               CUBE_MATH_TYPE), NUMERIC, header="convolution"),
+        *aten("ConvTbc", (SELF, Input("weight"), Input("bias"), Attribute("pad", INT), OUT, CUBE_MATH_TYPE), ANY, header="convolution"),
+        *aten("ConvTbcBackward",
+              (GRAD_OUTPUT, INPUT, Input("weight"), Input("bias"), Attribute("pad", INT), CUBE_MATH_TYPE, GRAD_INPUT, Output("gradWeight"),
+               Output("gradBias")), ANY, header="convolution_backward"),
+    ),
+    "Pooling": (
+        *aten("AdaptiveAvgPool2d", (SELF, OUTPUT_SIZE, OUT), INEXACT),
+        *aten("AdaptiveAvgPool3d", (SELF, OUTPUT_SIZE, OUT), FLOATS),
+        *aten("AdaptiveAvgPool2dBackward AdaptiveAvgPool3dBackward", (GRAD_OUTPUT, Input("self", access=Access.NONE), GRAD_INPUT), FLOATS),
+        *aten("AdaptiveMaxPool2d AdaptiveMaxPool3d", (SELF, OUTPUT_SIZE, OUT, INDICES), FLOATS),
+        *aten("AdaptiveMaxPool2dBackward AdaptiveMaxPool3dBackward",
+              (GRAD_OUTPUT, Input("self", access=Access.NONE), Input("indices", ANY), GRAD_INPUT), FLOATS),
+        *aten("AvgPool2d",
+              (SELF, KERNEL_SIZE, STRIDE, PADDING, CEIL_MODE, COUNT_INCLUDE_PAD, DIVISOR_OVERRIDE, CUBE_MATH_TYPE, OUT), NUMERIC, header="avgpool2d"),
+        *aten("AvgPool3d", (SELF, KERNEL_SIZE, STRIDE, PADDING, CEIL_MODE, COUNT_INCLUDE_PAD, DIVISOR_OVERRIDE, OUT), NUMERIC, header="avgpool3d"),
+        *aten("AvgPool2dBackward",
+              (GRAD_OUTPUT, Input("self", access=Access.NONE), KERNEL_SIZE, STRIDE, PADDING, CEIL_MODE, COUNT_INCLUDE_PAD, DIVISOR_OVERRIDE, CUBE_MATH_TYPE,
+               GRAD_INPUT), NUMERIC, header="avgpool2d_backward"),
+        *aten("AvgPool3dBackward",
+              (GRAD_OUTPUT, Input("self", access=Access.NONE), KERNEL_SIZE, STRIDE, PADDING, CEIL_MODE, COUNT_INCLUDE_PAD, DIVISOR_OVERRIDE,
+               GRAD_INPUT), NUMERIC, header="avgpool3d_backward"),
+        *aten("MaxPool2dWithIndices MaxPool3dWithArgmax", (SELF, KERNEL_SIZE, STRIDE, PADDING, DILATION, CEIL_MODE, OUT, INDICES), NUMERIC),
+        *aten("MaxPool2dWithMask", (SELF, KERNEL_SIZE, STRIDE, PADDING, DILATION, CEIL_MODE, OUT, INDICES), NUMERIC, header="max_pool2d_with_indices"),
+        *aten("MaxPool2dWithIndicesBackward MaxPool3dWithArgmaxBackward",
+              (GRAD_OUTPUT, Input("self", access=Access.NONE), Input("indices", ANY), KERNEL_SIZE, STRIDE, PADDING, DILATION, CEIL_MODE, GRAD_INPUT), FLOATS),
+        *aten("MaxPool2dWithMaskBackward",
+              (GRAD_OUTPUT, SELF, Input("indices", ANY), KERNEL_SIZE, STRIDE, PADDING, DILATION, CEIL_MODE,
+               GRAD_INPUT), FLOATS, header="max_pool2d_with_indices_backward"),
+        *aten("MaxUnpool2d", (SELF, Input("indices", ANY), OUTPUT_SIZE, OUT), FLOATS),
+        *aten("MaxUnpool3d", (SELF, Input("indices", ANY), OUTPUT_SIZE, STRIDE, PADDING, OUT), FLOATS),
+    ),
+    "Interpolation": (
+        *aten("UpsampleNearest1d", (SELF, OUTPUT_SIZE, OUT), NUMERIC, header="upsample_nearest_1d"),
+        *aten("UpsampleNearest2d", (SELF, OUTPUT_SIZE, OUT), NUMERIC, header="upsample_nearest_2d"),
+        *aten("UpsampleNearest1dV2", (SELF, OUTPUT_SIZE, Scalar("scale", FLOAT32), OUT), NUMERIC, header="upsample_nearest_1d_v2"),
+        *aten("UpsampleNearest2dV2", (SELF, OUTPUT_SIZE, Scalar("scaleH", FLOAT32), Scalar("scaleW", FLOAT32), OUT), NUMERIC, header="upsample_nearest_2d_v2"),
+        *aten("UpsampleNearestExact1d", (SELF, OUTPUT_SIZE, SCALE, OUT), NUMERIC),
+        *aten("UpsampleNearestExact2d", (SELF, OUTPUT_SIZE, SCALE_H, SCALE_W, OUT), NUMERIC),
+        *aten("UpsampleNearest3d", (SELF, OUTPUT_SIZE, SCALE_D, SCALE_H, SCALE_W, OUT), NUMERIC, header="upsample_nearest_3d"),
+        *aten("UpsampleNearestExact3d", (SELF, OUTPUT_SIZE, SCALE_D, SCALE_H, SCALE_W, OUT), NUMERIC),
+        *aten("UpsampleLinear1d", (SELF, OUTPUT_SIZE, ALIGN_CORNERS, SCALE, OUT), FLOATS, header="upsample_linear_1d"),
+        *aten("UpsampleBilinear2d", (SELF, OUTPUT_SIZE, ALIGN_CORNERS, SCALE_H, SCALE_W, OUT), NUMERIC, header="upsample_bilinear_2d"),
+        *aten("UpsampleBilinear2dAA UpsampleBicubic2dAA", (SELF, OUTPUT_SIZE, ALIGN_CORNERS, SCALE_H, SCALE_W, OUT), NUMERIC),
+        *aten("UpsampleBicubic2d", (SELF, OUTPUT_SIZE, ALIGN_CORNERS, SCALE_H, SCALE_W, OUT), NUMERIC, header="upsample_bicubic_2d"),
+        *aten("UpsampleTrilinear3d", (SELF, OUTPUT_SIZE, ALIGN_CORNERS, SCALE_D, SCALE_H, SCALE_W, OUT), FLOATS, header="upsample_trilinear_3d"),
+        *aten("UpsampleNearest1dBackward", (GRAD_OUTPUT, OUTPUT_SIZE, INPUT_SIZE, SCALE, GRAD_INPUT), FLOATS, header="upsample_nearest_1d_backward"),
+        *aten("UpsampleNearestExact1dBackward", (GRAD_OUTPUT, OUTPUT_SIZE, INPUT_SIZE, SCALE, GRAD_INPUT), FLOATS),
+        *aten("UpsampleNearest2dBackward", (GRAD_OUTPUT, OUTPUT_SIZE, INPUT_SIZE, SCALE_H, SCALE_W, GRAD_INPUT), FLOATS, header="upsample_nearest_2d_backward"),
+        *aten("UpsampleNearestExact2dBackward", (GRAD_OUTPUT, OUTPUT_SIZE, INPUT_SIZE, SCALE_H, SCALE_W, GRAD_INPUT), FLOATS),
+        *aten("UpsampleNearest3dBackward",
+              (GRAD_OUTPUT, OUTPUT_SIZE, INPUT_SIZE, SCALE_D, SCALE_H, SCALE_W, GRAD_INPUT), FLOATS, header="upsample_nearest_3d_backward"),
+        *aten("UpsampleNearestExact3dBackward", (GRAD_OUTPUT, OUTPUT_SIZE, INPUT_SIZE, SCALE_D, SCALE_H, SCALE_W, GRAD_INPUT), FLOATS),
+        *aten("UpsampleLinear1dBackward",
+              (GRAD_OUTPUT, OUTPUT_SIZE, INPUT_SIZE, ALIGN_CORNERS, SCALE, GRAD_INPUT), FLOATS, header="upsample_linear_1d_backward"),
+        *aten("UpsampleBilinear2dBackward",
+              (GRAD_OUTPUT, OUTPUT_SIZE, INPUT_SIZE, ALIGN_CORNERS, SCALE_H, SCALE_W, GRAD_INPUT), FLOATS, header="upsample_bilinear_2d_backward"),
+        *aten("UpsampleBilinear2dBackwardV2",
+              (GRAD_OUTPUT, OUTPUT_SIZE, INPUT_SIZE, ALIGN_CORNERS, SCALE_H, SCALE_W, GRAD_INPUT), FLOATS, header="upsample_bilinear_2d_backward_v2"),
+        *aten("UpsampleBilinear2dAABackward",
+              (GRAD_OUTPUT, OUTPUT_SIZE, INPUT_SIZE, ALIGN_CORNERS, SCALE_H, SCALE_W, GRAD_INPUT), FLOATS, header="upsample_bilinear2d_aa_backward"),
+        *aten("UpsampleBicubic2dBackward",
+              (GRAD_OUTPUT, OUTPUT_SIZE, INPUT_SIZE, ALIGN_CORNERS, SCALE_H, SCALE_W, GRAD_INPUT), FLOATS, header="upsample_bicubic_2d_backward"),
+        *aten("UpsampleBicubic2dAAGrad",
+              (GRAD_OUTPUT, OUTPUT_SIZE, INPUT_SIZE, ALIGN_CORNERS, SCALE_H, SCALE_W, GRAD_INPUT), FLOATS, header="upsample_bicubic2d_aa_grad"),
+        *aten("UpsampleTrilinear3dBackward",
+              (GRAD_OUTPUT, OUTPUT_SIZE, INPUT_SIZE, ALIGN_CORNERS, SCALE_D, SCALE_H, SCALE_W, GRAD_INPUT), FLOATS, header="upsample_trilinear_3d_backward"),
+        *aten("AffineGrid", (Input("theta"), Attribute("size", INTS), ALIGN_CORNERS, OUT), ANY),
+        *aten("GridSampler2D GridSampler3D", (INPUT, Input("grid"), Attribute("interpolation", INT), Attribute("padding", INT), ALIGN_CORNERS, OUT), FLOATS),
+        *aten("GridSampler2DBackward",
+              (GRAD_OUTPUT, INPUT, Input("grid"), Attribute("interpolation", INT), Attribute("padding", INT), ALIGN_CORNERS, OUTPUT_MASK,
+               Output("gradInput", when=("outputMask",), optional=True),
+               Output("gradGrid", when=("outputMask",), optional=True)), FLOATS, header="grid_sampler2d_backward"),
+        *aten("GridSampler3DBackward",
+              (GRAD_OUTPUT, INPUT, Input("grid"), Attribute("interpolation", INT), Attribute("padding", INT), ALIGN_CORNERS, OUTPUT_MASK,
+               Output("gradInput", when=("outputMask",), optional=True),
+               Output("gradGrid", when=("outputMask",), optional=True)), FLOATS, header="grid_sampler3d_backward"),
+    ),
+    "Norms": (
+        *aten("BatchNorm",
+              (INPUT, WEIGHT, Input("bias", optional=True), InPlace("runningMean", when=("training",), optional=True),
+               InPlace("runningVar", when=("training",), optional=True), TRAINING, Scalar("momentum", FLOAT), EPS, OUT,
+               Output("saveMean", when=("training",), optional=True), Output("saveInvstd", when=("training",), optional=True)), FLOATS),
+        *aten("BatchNormBackward",
+              (GRAD_OUTPUT, INPUT, WEIGHT, Input("runningMean", optional=True), Input("runningVar", optional=True), Input("saveMean", optional=True),
+               Input("saveInvstd", optional=True), TRAINING, EPS, OUTPUT_MASK, Output("gradInput", when=("outputMask",), optional=True),
+               Output("gradWeight", when=("outputMask",), optional=True), Output("gradBias", when=("outputMask",), optional=True)), FLOATS),
+        *aten("GroupNorm",
+              (SELF, Input("gamma", optional=True), Input("beta", optional=True), Attribute("N", INT), Attribute("C", INT), Attribute("HxW", INT), GROUPS, EPS,
+               OUT, Output("mean", any_shape=True), Output("rstd", any_shape=True)), FLOATS),
+        *aten("GroupNormBackward",
+              (GRAD_OUTPUT, INPUT, Input("mean"), Input("rstd"), Input("gamma", optional=True), Attribute("N", INT), Attribute("C", INT), Attribute("HxW", INT),
+               GROUPS, OUTPUT_MASK, Output("gradInput", when=("outputMask",), optional=True), Output("gradGamma", when=("outputMask",), optional=True),
+               Output("gradBeta", when=("outputMask",), optional=True)), FLOATS),
+        *aten("FastLayerNorm",
+              (INPUT, Attribute("shape", INTS), WEIGHT, Input("bias", optional=True), EPS, OUT, Output("mean", any_shape=True, optional=True),
+               Output("rstd", any_shape=True, optional=True)), FLOATS, header="layer_norm"),
+        *aten("LayerNormBackward",
+              (GRAD_OUTPUT, INPUT, Attribute("shape", INTS), Input("mean", ANY), Input("rstd", ANY), WEIGHT, Input("bias", optional=True), OUTPUT_MASK,
+               Output("gradInput", when=("outputMask",), optional=True), Output("gradWeight", when=("outputMask",), optional=True),
+               Output("gradBias", when=("outputMask",), optional=True)), FLOATS),
+        *aten("AddRmsNorm",
+              (Input("x1"), Input("x2"), Input("gamma"), Scalar("epsilon", FLOAT), OUT, Output("rstd", any_shape=True, optional=True),
+               Output("total", optional=True)), ORDINARY),
+        *aten("InplaceAddRmsNorm",
+              (InPlace("x1"), InPlace("x2"), Input("gamma"), Scalar("epsilon", FLOAT),
+               Output("rstd", any_shape=True)), ANY, header="inplace_add_rms_norm", function="InplaceAddRmsNorm"),
+        *aten("RmsNormGrad", (GRAD_OUTPUT, Input("x"), Input("rstd"), Input("gamma"), GRAD_INPUT, Output("gradGamma")), ORDINARY),
+    ),
+    "Attention": (
+        *aten("FlashAttentionScore",
+              (QUERY, KEY, Input("value"), Input("pse", ANY, optional=True), Input("dropMask", ANY, optional=True), refused(Input("paddingMask")),
+               Input("attenMask", ANY, optional=True), refused(Attribute("prefix", INTS)), SCALE_VALUE, KEEP_PROB, PRE_TOKENS, NEXT_TOKENS, HEAD_NUM,
+               INPUT_LAYOUT, ignored(Attribute("innerPrecise", INT)), SPARSE_MODE, Output("softmaxMax"), Output("softmaxSum"), ignored(Output("softmaxOut")),
+               ATTENTION), FLOATS),
+        *aten("FlashAttentionScoreV2",
+              (QUERY, KEY, Input("value"), Input("pse", ANY, optional=True), Input("dropMask", ANY, optional=True), refused(Input("paddingMask")),
+               Input("attenMask", ANY, optional=True), refused(Attribute("prefix", INTS)), refused(Attribute("qStartIdx", INTS)),
+               refused(Attribute("kvStartIdx", INTS)), SCALE_VALUE, KEEP_PROB, PRE_TOKENS, NEXT_TOKENS, HEAD_NUM, INPUT_LAYOUT,
+               ignored(Attribute("innerPrecise", INT)), SPARSE_MODE, PSE_TYPE, Output("softmaxMax"), Output("softmaxSum"), ignored(Output("softmaxOut")),
+               ATTENTION), FLOATS, header="flash_attention_score"),
+        *aten("FlashAttentionScoreV3",
+              (QUERY, KEY, Input("value"), Input("pse", ANY, optional=True), Input("dropMask", ANY, optional=True), refused(Input("paddingMask")),
+               Input("attenMask", ANY, optional=True), refused(Input("sink")), refused(Attribute("prefix", INTS)), refused(Attribute("qStartIdx", INTS)),
+               refused(Attribute("kvStartIdx", INTS)), SCALE_VALUE, KEEP_PROB, PRE_TOKENS, NEXT_TOKENS, HEAD_NUM, INPUT_LAYOUT,
+               ignored(Attribute("innerPrecise", INT)), SPARSE_MODE, PSE_TYPE, Output("softmaxMax"), Output("softmaxSum"), ignored(Output("softmaxOut")),
+               ATTENTION), FLOATS),
+        *aten("FlashAttentionScoreGrad",
+              (QUERY, KEY, Input("value"), Input("dy", ANY), Input("pse", ANY, optional=True), Input("dropMask", ANY, optional=True),
+               refused(Input("paddingMask")), Input("attenMask", ANY, optional=True), ignored(Input("softmaxMax")), ignored(Input("softmaxSum")),
+               ignored(Input("softmaxIn")), ignored(Input("attentionIn")), refused(Attribute("prefix", INTS)), SCALE_VALUE, KEEP_PROB, PRE_TOKENS, NEXT_TOKENS,
+               HEAD_NUM, INPUT_LAYOUT, ignored(Attribute("innerPrecise", INT)), SPARSE_MODE, Output("dq"), Output("dk"), Output("dv"),
+               Output("dpse", optional=True)), FLOATS),
+        *aten("FlashAttentionScoreGradV2",
+              (QUERY, KEY, Input("value"), Input("dy", ANY), Input("pse", ANY, optional=True), Input("dropMask", ANY, optional=True),
+               refused(Input("paddingMask")), Input("attenMask", ANY, optional=True), ignored(Input("softmaxMax")), ignored(Input("softmaxSum")),
+               ignored(Input("softmaxIn")), ignored(Input("attentionIn")), refused(Attribute("prefix", INTS)), refused(Attribute("qStartIdx", INTS)),
+               refused(Attribute("kvStartIdx", INTS)), SCALE_VALUE, KEEP_PROB, PRE_TOKENS, NEXT_TOKENS, HEAD_NUM, INPUT_LAYOUT,
+               ignored(Attribute("innerPrecise", INT)), SPARSE_MODE, PSE_TYPE, Output("dq"), Output("dk"), Output("dv"),
+               Output("dpse", optional=True)), FLOATS, header="flash_attention_score_grad"),
+        *aten("FlashAttentionScoreGradV3",
+              (QUERY, KEY, Input("value"), Input("dy", ANY), Input("pse", ANY, optional=True), Input("dropMask", ANY, optional=True),
+               refused(Input("paddingMask")), Input("attenMask", ANY, optional=True), ignored(Input("softmaxMax")), ignored(Input("softmaxSum")),
+               ignored(Input("softmaxIn")), ignored(Input("attentionIn")), refused(Input("sink")), refused(Attribute("prefix", INTS)),
+               refused(Attribute("qStartIdx", INTS)), refused(Attribute("kvStartIdx", INTS)), SCALE_VALUE, KEEP_PROB, PRE_TOKENS, NEXT_TOKENS, HEAD_NUM,
+               INPUT_LAYOUT, ignored(Attribute("innerPrecise", INT)), SPARSE_MODE, PSE_TYPE, Output("dq"), Output("dk"), Output("dv"),
+               Output("dpse", optional=True), ignored(Output("dsink"))), FLOATS),
+        *aten("PromptFlashAttentionV3",
+              (QUERY, KEY, Input("value"), refused(Input("pseShift")), Input("attenMask", ANY, optional=True), refused(Attribute("actualSeqLengths", INTS)),
+               refused(Attribute("actualSeqLengthsKv", INTS)), refused(Input("deqScale1")), refused(Input("quantScale1")), refused(Input("deqScale2")),
+               refused(Input("quantScale2")), refused(Input("quantOffset2")), NUM_HEADS, SCALE_VALUE, PRE_TOKENS, NEXT_TOKENS, INPUT_LAYOUT,
+               ignored(Attribute("numKeyValueHeads", INT)), SPARSE_MODE, ignored(Attribute("innerPrecise", INT)), ATTENTION), FLOATS),
+        *aten("FusedInferAttentionScoreV2",
+              (QUERY, Input("key", many=True), Input("value", many=True), refused(Input("pseShift")), Input("attenMask", ANY, optional=True),
+               refused(Attribute("actualSeqLengths", INTS)), refused(Attribute("actualSeqLengthsKv", INTS)), refused(Input("deqScale1")),
+               refused(Input("quantScale1")), refused(Input("deqScale2")), refused(Input("quantScale2")), refused(Input("quantOffset2")),
+               refused(Input("antiquantScale")), refused(Input("antiquantOffset")), refused(Input("blockTable")), refused(Input("queryPaddingSize")),
+               refused(Input("kvPaddingSize")), refused(Input("keyAntiquantScale")), refused(Input("keyAntiquantOffset")),
+               refused(Input("valueAntiquantScale")), refused(Input("valueAntiquantOffset")), refused(Input("keySharedPrefix")),
+               refused(Input("valueSharedPrefix")), refused(Attribute("actualSharedPrefixLen", INTS)), NUM_HEADS, SCALE_VALUE, PRE_TOKENS, NEXT_TOKENS,
+               INPUT_LAYOUT, ignored(Attribute("numKeyValueHeads", INT)), SPARSE_MODE, ignored(Attribute("innerPrecise", INT)),
+               ignored(Attribute("blockSize", INT)), ignored(Attribute("antiquantMode", INT)), Attribute("softmaxLseFlag", BOOL),
+               ignored(Attribute("keyAntiquantMode", INT)), ignored(Attribute("valueAntiquantMode", INT)), ATTENTION,
+               Output("softmaxLse", when=("softmaxLseFlag",), optional=True)), FLOATS),
+        *aten("FusedInferAttentionScoreV3",
+              (QUERY, Input("key", many=True), Input("value", many=True), refused(Input("pseShift")), Input("attenMask", ANY, optional=True),
+               refused(Attribute("actualSeqLengths", INTS)), refused(Attribute("actualSeqLengthsKv", INTS)), refused(Input("deqScale1")),
+               refused(Input("quantScale1")), refused(Input("deqScale2")), refused(Input("quantScale2")), refused(Input("quantOffset2")),
+               refused(Input("antiquantScale")), refused(Input("antiquantOffset")), refused(Input("blockTable")), refused(Input("queryPaddingSize")),
+               refused(Input("kvPaddingSize")), refused(Input("keyAntiquantScale")), refused(Input("keyAntiquantOffset")),
+               refused(Input("valueAntiquantScale")), refused(Input("valueAntiquantOffset")), refused(Input("keySharedPrefix")),
+               refused(Input("valueSharedPrefix")), refused(Attribute("actualSharedPrefixLen", INTS)), refused(Input("queryRope")), refused(Input("keyRope")),
+               refused(Input("keyRopeAntiquantScale")), NUM_HEADS, SCALE_VALUE, PRE_TOKENS, NEXT_TOKENS, INPUT_LAYOUT,
+               ignored(Attribute("numKeyValueHeads", INT)), SPARSE_MODE, ignored(Attribute("innerPrecise", INT)), ignored(Attribute("blockSize", INT)),
+               ignored(Attribute("antiquantMode", INT)), Attribute("softmaxLseFlag", BOOL), ignored(Attribute("keyAntiquantMode", INT)),
+               ignored(Attribute("valueAntiquantMode", INT)), ATTENTION, Output("softmaxLse", when=("softmaxLseFlag",), optional=True)), FLOATS),
+        *aten("FusedInferAttentionScoreV4",
+              (QUERY, Input("key", many=True), Input("value", many=True), refused(Input("pseShift")), Input("attenMask", ANY, optional=True),
+               refused(Attribute("actualSeqLengths", INTS)), refused(Attribute("actualSeqLengthsKv", INTS)), refused(Input("deqScale1")),
+               refused(Input("quantScale1")), refused(Input("deqScale2")), refused(Input("quantScale2")), refused(Input("quantOffset2")),
+               refused(Input("antiquantScale")), refused(Input("antiquantOffset")), refused(Input("blockTable")), refused(Input("queryPaddingSize")),
+               refused(Input("kvPaddingSize")), refused(Input("keyAntiquantScale")), refused(Input("keyAntiquantOffset")),
+               refused(Input("valueAntiquantScale")), refused(Input("valueAntiquantOffset")), refused(Input("keySharedPrefix")),
+               refused(Input("valueSharedPrefix")), refused(Attribute("actualSharedPrefixLen", INTS)), refused(Input("queryRope")), refused(Input("keyRope")),
+               refused(Input("keyRopeAntiquantScale")), refused(Input("dequantScaleQuery")), refused(Input("learnableSink")), NUM_HEADS, SCALE_VALUE,
+               PRE_TOKENS, NEXT_TOKENS, INPUT_LAYOUT, ignored(Attribute("numKeyValueHeads", INT)), SPARSE_MODE, ignored(Attribute("innerPrecise", INT)),
+               ignored(Attribute("blockSize", INT)), ignored(Attribute("antiquantMode", INT)), Attribute("softmaxLseFlag", BOOL),
+               ignored(Attribute("keyAntiquantMode", INT)), ignored(Attribute("valueAntiquantMode", INT)), ignored(Attribute("queryQuantMode", INT)), ATTENTION,
+               Output("softmaxLse", when=("softmaxLseFlag",), optional=True)), FLOATS),
+        *aten("ScaledMaskedSoftmax", (Input("x"), Input("mask", BOOLS, optional=True), SCALE, Attribute("fixTriuMask", BOOL), Output("y")), FLOATS),
+        *aten("TransformBiasRescaleQkv", (Input("qkv"), Input("qkvBias"), NUM_HEADS, Output("q"), Output("k"), Output("v")), FLOATS),
+        *aten("RotaryPositionEmbeddingGrad",
+              (Input("dy"), Input("cos"), Input("sin"), Input("x", optional=True), Attribute("mode", INT), Output("dx"), Output("dcos", optional=True),
+               Output("dsin", optional=True)), ORDERED),
+    ),
+    "Recurrent layers": (
+        *aten("LSTM",
+              (INPUT, PARAMS_LIST, Input("hx", many=True, optional=True), refused(Input("batchSizes")), HAS_BIAS, LAYERS, Scalar("dropout", FLOAT),
+               Attribute("train", BOOL), BIDIRECTIONAL, BATCH_FIRST, OUT, Output("hy"), Output("cy"), ignored(Output("i", many=True)),
+               ignored(Output("j", many=True)), ignored(Output("f", many=True)), ignored(Output("o", many=True)), ignored(Output("h", many=True)),
+               ignored(Output("c", many=True)), ignored(Output("tanhC", many=True))), FLOATS),
+        *aten("LstmBackward",
+              (INPUT, Input("hx", many=True), PARAMS_LIST, Input("dy", ANY, optional=True), Input("dh", ANY, optional=True), Input("dc", ANY, optional=True),
+               ignored(Input("i", many=True)), ignored(Input("j", many=True)), ignored(Input("f", many=True)), ignored(Input("o", many=True)),
+               ignored(Input("h", many=True)), ignored(Input("c", many=True)), ignored(Input("tanhC", many=True)), refused(Input("batchSizes")), HAS_BIAS,
+               LAYERS, Scalar("dropout", FLOAT), Attribute("train", BOOL), BIDIRECTIONAL, BATCH_FIRST, ignored(Attribute("outputMask", FLAGS)), Output("dx"),
+               Output("dhPrev"), Output("dcPrev"), Output("dparams", many=True)), FLOATS),
+        *aten("GRU",
+              (INPUT, PARAMS_LIST, Input("hx", optional=True), refused(Input("batchSizes")), HAS_BIAS, LAYERS, Scalar("dropout", FLOAT),
+               Attribute("train", BOOL), BIDIRECTIONAL, BATCH_FIRST, OUT, Output("hy"), ignored(Output("r", many=True)), ignored(Output("z", many=True)),
+               ignored(Output("n", many=True)), ignored(Output("hn", many=True)), ignored(Output("h", many=True))), FLOATS),
+        *aten("GRUBackward",
+              (INPUT, PARAMS_LIST, Input("hx"), Input("dy", ANY), Input("dh", ANY), ignored(Input("r", many=True)), ignored(Input("z", many=True)),
+               ignored(Input("n", many=True)), ignored(Input("hn", many=True)), ignored(Input("h", many=True)), refused(Input("batchSizes")), HAS_BIAS, LAYERS,
+               BIDIRECTIONAL, BATCH_FIRST, Output("dx"), Output("dhPrev"), Output("dparams", many=True)), FLOATS, header="gru_backward"),
+    ),
+    "Losses": (
+        *aten("L1Loss", (SELF, TARGET, REDUCTION, OUT), NUMERIC + COMPLEX, header="l1_loss"),
+        *aten("MseLoss", (SELF, TARGET, REDUCTION, OUT), ORDERED),
+        *aten("SoftMarginLoss", (SELF, Input("target", ORDINARY), REDUCTION, OUT), INEXACT),
+        *aten("L1LossBackward",
+              (GRAD_OUTPUT, Input("self", INEXACT), Input("target", NUMERIC + COMPLEX), REDUCTION, GRAD_INPUT), ORDERED, header="l1_loss_backward"),
+        *aten("MseLossBackward", (GRAD_OUTPUT, SELF, TARGET, REDUCTION, GRAD_INPUT), ORDERED),
+        *aten("SoftMarginLossBackward", (GRAD_OUTPUT, SELF, TARGET, REDUCTION, GRAD_INPUT), ANY),
+        *aten("SmoothL1Loss", (SELF, TARGET, REDUCTION, Scalar("beta", FLOAT32), OUT), ORDERED, header="smooth_l1_loss"),
+        *aten("SmoothL1LossBackward", (GRAD_OUTPUT, SELF, TARGET, REDUCTION, Scalar("beta", FLOAT32), GRAD_INPUT), ORDERED, header="smooth_l1_loss_backward"),
+        *aten("NLLLoss", (SELF, Input("target", ANY), WEIGHT, REDUCTION, IGNORE_INDEX, OUT, Output("totalWeight")), FLOATS, header="nll_loss"),
+        *aten("NLLLoss2d", (SELF, Input("target", ANY), WEIGHT, REDUCTION, IGNORE_INDEX, OUT, Output("totalWeight")), FLOATS, header="nll_loss2d"),
+        *aten("NLLLossBackward",
+              (GRAD_OUTPUT, Input("self", access=Access.NONE), Input("target", ANY), WEIGHT, REDUCTION, IGNORE_INDEX, Input("totalWeight", ANY),
+               GRAD_INPUT), FLOATS, header="nll_loss_backward"),
+        *aten("NLLLoss2dBackward",
+              (GRAD_OUTPUT, Input("self", access=Access.NONE), Input("target", ANY), WEIGHT, REDUCTION, IGNORE_INDEX, Input("totalWeight", ANY),
+               GRAD_INPUT), FLOATS, header="nll_loss2d_backward"),
+        *aten("BinaryCrossEntropy", (SELF, TARGET, Input("weight", ORDERED, optional=True), REDUCTION, OUT), FLOATS),
+        *aten("BinaryCrossEntropyBackward", (GRAD_OUTPUT, SELF, TARGET, Input("weight", ORDERED, optional=True), REDUCTION, GRAD_INPUT), FLOATS),
+        *aten("BinaryCrossEntropyWithLogits",
+              (SELF, Input("target", INEXACT), Input("weight", ORDERED, optional=True), Input("posWeight", NUMERIC, optional=True), REDUCTION, OUT), FLOATS),
+        *aten("BinaryCrossEntropyWithLogitsBackward", (GRAD_OUTPUT, SELF, TARGET, WEIGHT, Input("posWeight", optional=True), REDUCTION, GRAD_INPUT), ORDERED),
+        *aten("KlDiv", (SELF, TARGET, REDUCTION, Attribute("logTarget", BOOL), OUT), FLOATS),
+        *aten("KlDivBackward KlDivTargetBackward", (GRAD_OUTPUT, SELF, TARGET, REDUCTION, Attribute("logTarget", BOOL), GRAD_INPUT), ORDERED),
+        *aten("MultilabelMarginLoss", (SELF, Input("target", ANY), REDUCTION, OUT, Output("isTarget")), FLOATS),
+        *aten("CtcLoss",
+              (Input("logProbs"), Input("targets", ANY), Attribute("inputLengths", INTS), Attribute("targetLengths", INTS), Attribute("blank", INT),
+               Attribute("zeroInfinity", BOOL), Output("loss"), Output("logAlpha")), FLOATS),
+        *aten("CtcLossBackward",
+              (GRAD_OUTPUT, Input("logProbs"), Input("targets"), Attribute("inputLengths", INTS), Attribute("targetLengths", INTS), ignored(Input("loss")),
+               ignored(Input("logAlpha")), Attribute("blank", INT), Attribute("zeroInfinity", BOOL), GRAD_INPUT), ANY),
+    ),
+}  # fmt: skip

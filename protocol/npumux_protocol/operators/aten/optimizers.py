@@ -1,27 +1,58 @@
 """What optimizers and gradient scalers use, mostly on lists of tensors."""
 
-TABLES = {
-    "Optimizers": """
-ForeachAbs ForeachAcos ForeachAsin ForeachAtan ForeachCos ForeachCosh ForeachErf ForeachErfc ForeachExp: x:tensors
-    >out:tensors
-ForeachExpm1 ForeachLog ForeachLog10 ForeachLog1p ForeachLog2 ForeachNeg ForeachReciprocal ForeachSigmoid: x:tensors
-    >out:tensors
-ForeachSign ForeachSin ForeachSinh ForeachSqrt ForeachTan ForeachTanh ForeachCopy: x:tensors >out:tensors
-ForeachRoundOffNumberV2: x:tensors roundMode:scalar >out:tensors
-ForeachZeroInplace: &x:tensors
-ForeachAddScalarV2 ForeachSubScalarV2 ForeachMulScalarV2 ForeachDivScalarV2: x:tensors scalar:scalar >out:tensors
-ForeachPowScalarV2 ForeachMaximumScalarV2 ForeachMinimumScalarV2 ForeachNorm: x:tensors scalar:scalar >out:tensors
-ForeachAddScalarList ForeachSubScalarList ForeachMulScalarList ForeachDivScalarList: x:tensors scalars:scalars >out:tensors
-ForeachPowScalarList ForeachMaximumScalarList ForeachMinimumScalarList: x:tensors scalars:scalars >out:tensors
-ForeachMulList ForeachDivList ForeachPowList ForeachMaximumList ForeachMinimumList: x1:tensors x2:tensors >out:tensors
-ForeachAddListV2 ForeachSubListV2 ForeachLerpScalar: x1:tensors x2:tensors factor:scalar >out:tensors
-ForeachLerpList: x1:tensors x2:tensors weight:tensors >out:tensors
-ForeachPowScalarAndTensor: scalar:scalar x:tensors >out:tensors
-ForeachAddcmulScalarV2 ForeachAddcdivScalarV2: x1:tensors x2:tensors x3:tensors scalar:scalar >out:tensors
-ForeachAddcmulScalarList ForeachAddcdivScalarList: x1:tensors x2:tensors x3:tensors scalars >out:tensors
-ForeachNonFiniteCheckAndUnscale: &gradients:tensors &foundInf invScale
-AmpUpdateScale: scale growthTracker foundInf growth:f64 backoff:f64 interval:int >newScale >newGrowthTracker
-ApplyAdamWV2@apply_adam_w_v2: &weights &m &v &maxV? gradient step lr:f32 beta1:f32 beta2:f32 weightDecay:f32 eps:f32
-    amsgrad:bool maximize:bool
-""",
-}
+from ...dtypes import FLOATS
+from ..signature import ANY, COMPLEX, Access, Attribute, InPlace, Input, Output, Scalar
+from .parameters import (
+    BOOL,
+    FACTOR,
+    FLOAT,
+    FLOAT32,
+    INT,
+    OUT_LIST,
+    SCALAR,
+    SCALAR_LIST,
+    X1_LIST,
+    X2_LIST,
+    X_LIST,
+)
+from .rows import FLOAT8, INEXACT, NUMERIC, ORDERED, ORDINARY, aten
+
+FAMILIES = {
+    "Optimizers": (
+        *aten("ForeachAbs", (X_LIST, OUT_LIST), NUMERIC + COMPLEX + FLOAT8),
+        *aten("ForeachAcos ForeachAsin ForeachAtan ForeachCos ForeachCosh ForeachExp ForeachExpm1 ForeachLog ForeachLog10 ForeachLog1p ForeachLog2 "
+              "ForeachReciprocal ForeachSigmoid ForeachSin ForeachSinh ForeachSqrt ForeachTan ForeachTanh",
+              (X_LIST, OUT_LIST), ORDINARY),
+        *aten("ForeachErf ForeachErfc ForeachSign", (X_LIST, OUT_LIST), ORDERED),
+        *aten("ForeachNeg", (X_LIST, OUT_LIST), NUMERIC + COMPLEX),
+        *aten("ForeachCopy", (X_LIST, OUT_LIST), ANY),
+        *aten("ForeachRoundOffNumberV2", (X_LIST, Scalar("roundMode"), OUT_LIST), NUMERIC),
+        *aten("ForeachZeroInplace", (InPlace("x", many=True, access=Access.WRITE),), ANY),
+        *aten("ForeachAddScalarV2 ForeachMulScalarV2 ForeachDivScalarV2", (X_LIST, SCALAR, OUT_LIST), ORDINARY),
+        *aten("ForeachSubScalarV2", (X_LIST, SCALAR, OUT_LIST), NUMERIC + COMPLEX),
+        *aten("ForeachPowScalarV2 ForeachNorm", (X_LIST, SCALAR, OUT_LIST), ANY),
+        *aten("ForeachMaximumScalarV2 ForeachMinimumScalarV2", (X_LIST, SCALAR, OUT_LIST), ORDERED),
+        *aten("ForeachAddScalarList ForeachMulScalarList ForeachDivScalarList", (X_LIST, SCALAR_LIST, OUT_LIST), ORDINARY),
+        *aten("ForeachSubScalarList", (X_LIST, SCALAR_LIST, OUT_LIST), NUMERIC + COMPLEX),
+        *aten("ForeachPowScalarList", (X_LIST, SCALAR_LIST, OUT_LIST), ANY),
+        *aten("ForeachMaximumScalarList ForeachMinimumScalarList", (X_LIST, SCALAR_LIST, OUT_LIST), ORDERED),
+        *aten("ForeachMulList", (X1_LIST, X2_LIST, OUT_LIST), ANY),
+        *aten("ForeachDivList ForeachPowList", (X1_LIST, X2_LIST, OUT_LIST), ORDINARY),
+        *aten("ForeachMaximumList ForeachMinimumList", (X1_LIST, X2_LIST, OUT_LIST), ORDERED),
+        *aten("ForeachAddListV2", (X1_LIST, X2_LIST, FACTOR, OUT_LIST), ORDINARY),
+        *aten("ForeachSubListV2", (X1_LIST, X2_LIST, FACTOR, OUT_LIST), NUMERIC + COMPLEX),
+        *aten("ForeachLerpScalar", (X1_LIST, X2_LIST, FACTOR, OUT_LIST), INEXACT),
+        *aten("ForeachLerpList", (X1_LIST, X2_LIST, Input("weight", ORDINARY, many=True), OUT_LIST), INEXACT),
+        *aten("ForeachPowScalarAndTensor", (SCALAR, X_LIST, OUT_LIST), ANY),
+        *aten("ForeachAddcmulScalarV2 ForeachAddcdivScalarV2", (X1_LIST, X2_LIST, Input("x3", many=True), SCALAR, OUT_LIST), ORDINARY),
+        *aten("ForeachAddcmulScalarList ForeachAddcdivScalarList", (X1_LIST, X2_LIST, Input("x3", many=True), Input("scalars", ANY), OUT_LIST), ORDINARY),
+        *aten("ForeachNonFiniteCheckAndUnscale", (InPlace("gradients", many=True), InPlace("foundInf"), Input("invScale")), FLOATS),
+        *aten("AmpUpdateScale",
+              (Input("scale"), Input("growthTracker"), Input("foundInf"), Scalar("growth", FLOAT), Scalar("backoff", FLOAT), Attribute("interval", INT),
+               Output("newScale"), Output("newGrowthTracker")), ANY),
+        *aten("ApplyAdamWV2",
+              (InPlace("weights"), InPlace("m"), InPlace("v"), InPlace("maxV", optional=True), Input("gradient"), Input("step"), Scalar("lr", FLOAT32),
+               Scalar("beta1", FLOAT32), Scalar("beta2", FLOAT32), Scalar("weightDecay", FLOAT32), Scalar("eps", FLOAT32), Attribute("amsgrad", BOOL),
+               Attribute("maximize", BOOL)), ANY, header="apply_adam_w_v2"),
+    ),
+}  # fmt: skip

@@ -1,40 +1,81 @@
 """Reductions, scans, sorting and searching."""
 
-TABLES = {
-    "Reductions": """
-Max Min Median NanMedian@median: self >out
-Equal: self other >out
-All Any LogSumExp@logsumexp: self dim?:ints keepDim:bool >out
-MaxDim MinDim MedianDim@median NanMedianDim@median: self dim:int keepDim:bool >values >indices
-Aminmax: self dim?:ints keepDim:bool >min >max
-AminmaxAll: self >min >max
-AminmaxDim: self dim:int keepDim:bool >min >max
-ProdDim@prod: self dim:int keepDim:bool dtype:dtype >out
-ReduceNansum: self dim?:ints keepDim:bool dtype:dtype >out
-Std VarCorrection@var: self dim?:ints correction:int keepDim:bool >out
-StdMeanCorrection VarMean: self dim?:ints correction:int keepDim:bool >spread >mean
-Norm: self p:scalar dim?:ints keepDim:bool >out
-LinalgVectorNorm: self p:scalar dim?:ints keepDim:bool dtype:dtype >out
-Renorm*: self p:scalar dim:int maxNorm:scalar >out
-Cumsum: self dim:int dtype:dtype >out
-Cumprod: self dim:scalar dtype:dtype >out
-Cummax Cummin: self dim:int >values >indices
-Bincount: self weights? minlength:int >out
-Histc: self bins:int min:scalar max:scalar >out
-""",
-    "Sorting and searching": """
-Sort: self -stable:bool dim:int descending:bool >values >indices
-Topk: self k:int dim:int largest:bool sorted:bool >values >indices
-TopkV2: self k:int dim:int largest:bool sorted:bool -sortPolicy:int >values >indices
-Kthvalue: self k:int dim:int keepDim:bool >values >indices
-SearchSorted@searchsorted: sortedSequence self -outInt32:bool right:bool sorter? >out
-SearchSorteds@searchsorted: sortedSequence self:scalar -outInt32:bool right:bool sorter? >out
-Bucketize: self boundaries -outInt32:bool right:bool >out
-IsInScalarTensor@isin: element:scalar testElements -assumeUnique:bool invert:bool >out
-IsInTensorScalar@isin_tensor_scalar: elements testElement:scalar -assumeUnique:bool invert:bool >out
-Unique: self -sorted:bool -returnInverse:bool ~values >inverse
-Unique2: self -sorted:bool -returnInverse:bool -returnCounts:bool ~values >inverse ~counts
-UniqueConsecutive: self -returnInverse:bool -returnCounts:bool dim:int ~values >inverse ~counts
-UniqueDim: self -sorted:bool -returnInverse:bool dim:int ~values >inverse ~counts
-""",
-}
+from ...dtypes import INTEGERS
+from ..signature import ANY, Attribute, Input, Output, Scalar, ignored
+from .parameters import (
+    BOOL,
+    DIM,
+    DIMS,
+    INDICES,
+    INT,
+    KEEP_DIM,
+    OTHER,
+    OUT,
+    RESULT_TYPE,
+    SELF,
+    SELF_SCALAR,
+    VALUES,
+)
+from .rows import FLOAT8, INEXACT, NUMERIC, ORDERED, ORDINARY, aten
+
+FAMILIES = {
+    "Reductions": (
+        *aten("Max Min", (SELF, OUT), ORDERED),
+        *aten("Median", (SELF, OUT), NUMERIC),
+        *aten("NanMedian", (SELF, OUT), NUMERIC, header="median"),
+        *aten("Equal", (SELF, OTHER, OUT), ANY),
+        *aten("All Any", (SELF, DIMS, KEEP_DIM, OUT), ANY),
+        *aten("LogSumExp", (SELF, DIMS, KEEP_DIM, OUT), ORDINARY, header="logsumexp"),
+        *aten("MaxDim MinDim", (SELF, DIM, KEEP_DIM, VALUES, INDICES), ORDERED + FLOAT8),
+        *aten("MedianDim NanMedianDim", (SELF, DIM, KEEP_DIM, VALUES, INDICES), NUMERIC, header="median"),
+        *aten("Aminmax", (SELF, DIMS, KEEP_DIM, Output("min"), Output("max")), ORDERED),
+        *aten("AminmaxAll", (SELF, Output("min"), Output("max")), ORDERED),
+        *aten("AminmaxDim", (SELF, DIM, KEEP_DIM, Output("min"), Output("max")), ORDERED),
+        *aten("ProdDim", (SELF, DIM, KEEP_DIM, RESULT_TYPE, OUT), ANY, header="prod"),
+        *aten("ReduceNansum", (SELF, DIMS, KEEP_DIM, RESULT_TYPE, OUT), ANY),
+        *aten("Std", (SELF, DIMS, Attribute("correction", INT), KEEP_DIM, OUT), INEXACT),
+        *aten("VarCorrection", (SELF, DIMS, Attribute("correction", INT), KEEP_DIM, OUT), INEXACT, header="var"),
+        *aten("StdMeanCorrection VarMean", (SELF, DIMS, Attribute("correction", INT), KEEP_DIM, Output("spread"), Output("mean")), INEXACT),
+        *aten("Norm", (SELF, Scalar("p"), DIMS, KEEP_DIM, OUT), INEXACT + FLOAT8),
+        *aten("LinalgVectorNorm", (SELF, Scalar("p"), DIMS, KEEP_DIM, RESULT_TYPE, OUT), ANY),
+        *aten("Renorm", (SELF, Scalar("p"), DIM, Scalar("maxNorm"), OUT), INEXACT, in_place=True),
+        *aten("Cumsum", (SELF, DIM, RESULT_TYPE, OUT), ANY),
+        *aten("Cumprod", (SELF, Scalar("dim"), RESULT_TYPE, OUT), ANY),
+        *aten("Cummax Cummin", (SELF, DIM, VALUES, INDICES), ANY),
+        *aten("Bincount", (SELF, Input("weights", ANY, optional=True), Attribute("minlength", INT), OUT), INTEGERS),
+        *aten("Histc", (SELF, Attribute("bins", INT), Scalar("min"), Scalar("max"), OUT), ORDINARY),
+    ),
+    "Sorting and searching": (
+        *aten("Sort", (SELF, ignored(Attribute("stable", BOOL)), DIM, Attribute("descending", BOOL), VALUES, INDICES), ORDERED + FLOAT8),
+        *aten("Topk", (SELF, Attribute("k", INT), DIM, Attribute("largest", BOOL), Attribute("sorted", BOOL), VALUES, INDICES), NUMERIC + FLOAT8),
+        *aten("TopkV2",
+              (SELF, Attribute("k", INT), DIM, Attribute("largest", BOOL), Attribute("sorted", BOOL), ignored(Attribute("sortPolicy", INT)), VALUES,
+               INDICES), NUMERIC + FLOAT8),
+        *aten("Kthvalue", (SELF, Attribute("k", INT), DIM, KEEP_DIM, VALUES, INDICES), ANY),
+        *aten("SearchSorted",
+              (Input("sortedSequence"), SELF, ignored(Attribute("outInt32", BOOL)), Attribute("right", BOOL), Input("sorter", INTEGERS, optional=True),
+               OUT), ORDERED, header="searchsorted"),
+        *aten("SearchSorteds",
+              (Input("sortedSequence"), SELF_SCALAR, ignored(Attribute("outInt32", BOOL)), Attribute("right", BOOL), Input("sorter", INTEGERS, optional=True),
+               OUT), ORDERED, header="searchsorted"),
+        *aten("Bucketize", (SELF, Input("boundaries"), ignored(Attribute("outInt32", BOOL)), Attribute("right", BOOL), OUT), ORDERED),
+        *aten("IsInScalarTensor",
+              (Scalar("element"), Input("testElements"), ignored(Attribute("assumeUnique", BOOL)), Attribute("invert", BOOL), OUT), NUMERIC, header="isin"),
+        *aten("IsInTensorScalar",
+              (Input("elements"), Scalar("testElement"), ignored(Attribute("assumeUnique", BOOL)), Attribute("invert", BOOL),
+               OUT), NUMERIC + FLOAT8, header="isin_tensor_scalar"),
+        *aten("Unique",
+              (SELF, ignored(Attribute("sorted", BOOL)), ignored(Attribute("returnInverse", BOOL)), Output("values", resized=True),
+               Output("inverse", when=("returnInverse",))), ORDERED),
+        *aten("Unique2",
+              (SELF, ignored(Attribute("sorted", BOOL)), ignored(Attribute("returnInverse", BOOL)), ignored(Attribute("returnCounts", BOOL)),
+               Output("values", resized=True), Output("inverse", when=("returnInverse", "returnCounts")),
+               Output("counts", resized=True, when=("returnCounts",))), ORDERED),
+        *aten("UniqueConsecutive",
+              (SELF, ignored(Attribute("returnInverse", BOOL)), ignored(Attribute("returnCounts", BOOL)), DIM, Output("values", resized=True),
+               Output("inverse", when=("returnInverse",)), Output("counts", resized=True, when=("returnCounts",))), ORDERED),
+        *aten("UniqueDim",
+              (SELF, ignored(Attribute("sorted", BOOL)), ignored(Attribute("returnInverse", BOOL)), DIM, Output("values", resized=True),
+               Output("inverse", when=("returnInverse",)), Output("counts", resized=True)), ORDERED),
+    ),
+}  # fmt: skip

@@ -1,23 +1,50 @@
 """Random numbers. The seed and the offset alone decide them."""
 
-TABLES = {
-    "Random numbers": """
-InplaceUniform: &self from:f64 to:f64 seed:u64 offset:u64
-InplaceNormal: &self mean:f32 std:f32 seed:int offset:int
-InplaceRandom: &self from:int to:int seed:int offset:int
-InplaceRandomWithoutFromTo@random: &self seed:int offset:int
-InplaceBernoulli: &self prob:scalar seed:int offset:int
-InplaceBernoulliTensor@bernoulli: &self prob seed:int offset:int
-SimThreadExponential: &self -count:int lambd:f64 seed:int offset:int
-NormalFloatFloat@normal_out: mean:f32 std:f32 seed:int offset:int >out
-NormalFloatTensor@normal_out: mean:f32 std seed:int offset:int >out
-NormalTensorFloat@normal_out: mean std:f32 seed:int offset:int >out
-NormalTensorTensor@normal_out: mean std seed:int offset:int >out
-Randperm: n:int seed:int offset:int >out
-Multinomial: self samples:int replacement:bool seed:int offset:int >out
-RReluWithNoise*: self &noise lower:scalar upper:scalar training:bool seed:int offset:int >out
-DropoutGenMask: -shape:ints prob:f64 seed:int offset:int >out
-DropoutGenMaskV2@dropout_gen_mask: -shape:ints prob:f64 seed:int offset:int -probDataType:dtype >out
-DropoutDoMask: self mask prob:f64 >out
-""",
-}
+from ...dtypes import FLOATS
+from ...enums import DataType
+from ..signature import ANY, Access, Attribute, InPlace, Input, Scalar, ignored
+from .parameters import (
+    BOOL,
+    DTYPE,
+    FLOAT,
+    FLOAT32,
+    INT,
+    INTS,
+    OFFSET,
+    OUT,
+    SEED,
+    SELF,
+    SELF_IN_PLACE,
+    TRAINING,
+    UNSIGNED,
+)
+from .rows import INEXACT, ORDERED, ORDINARY, aten
+
+FAMILIES = {
+    "Random numbers": (
+        *aten("InplaceUniform",
+              (InPlace("self", access=Access.WRITE), Scalar("from", FLOAT), Scalar("to", FLOAT), Scalar("seed", UNSIGNED),
+               Scalar("offset", UNSIGNED)), INEXACT),
+        *aten("InplaceNormal", (InPlace("self", access=Access.WRITE), Scalar("mean", FLOAT32), Scalar("std", FLOAT32), SEED, OFFSET), INEXACT),
+        *aten("InplaceRandom", (InPlace("self", access=Access.WRITE), Scalar("from", INT), Scalar("to", INT), SEED, OFFSET), ORDERED),
+        *aten("InplaceRandomWithoutFromTo", (InPlace("self", access=Access.WRITE), SEED, OFFSET), ORDERED, header="random"),
+        *aten("InplaceBernoulli", (InPlace("self", access=Access.WRITE), Scalar("prob"), SEED, OFFSET), ORDERED),
+        *aten("InplaceBernoulliTensor", (InPlace("self", access=Access.WRITE), Input("prob"), SEED, OFFSET), ORDERED, header="bernoulli"),
+        *aten("SimThreadExponential", (InPlace("self", access=Access.WRITE), ignored(Attribute("count", INT)), Scalar("lambd", FLOAT), SEED, OFFSET), FLOATS),
+        *aten("NormalFloatFloat", (Scalar("mean", FLOAT32), Scalar("std", FLOAT32), SEED, OFFSET, OUT), ANY, header="normal_out"),
+        *aten("NormalFloatTensor", (Scalar("mean", FLOAT32), Input("std"), SEED, OFFSET, OUT), ORDINARY, header="normal_out"),
+        *aten("NormalTensorFloat", (Input("mean"), Scalar("std", FLOAT32), SEED, OFFSET, OUT), ORDINARY, header="normal_out"),
+        *aten("NormalTensorTensor", (Input("mean"), Input("std"), SEED, OFFSET, OUT), ORDINARY, header="normal_out"),
+        *aten("Randperm", (Attribute("n", INT), SEED, OFFSET, OUT), ANY),
+        *aten("Multinomial", (SELF, Attribute("samples", INT), Attribute("replacement", BOOL), SEED, OFFSET, OUT), ANY),
+        *aten("RReluWithNoise", (SELF, InPlace("noise", access=Access.WRITE), Scalar("lower"), Scalar("upper"), TRAINING, SEED, OFFSET, OUT), ANY),
+        *aten("InplaceRReluWithNoise",
+              (SELF_IN_PLACE, InPlace("noise", access=Access.WRITE), Scalar("lower"), Scalar("upper"), TRAINING, SEED,
+               OFFSET), ANY, function="InplaceRReluWithNoise"),
+        *aten("DropoutGenMask", (ignored(Attribute("shape", INTS)), Scalar("prob", FLOAT), SEED, OFFSET, OUT), ANY),
+        *aten("DropoutGenMaskV2",
+              (ignored(Attribute("shape", INTS)), Scalar("prob", FLOAT), SEED, OFFSET, ignored(Attribute("probDataType", DTYPE)),
+               OUT), ANY, header="dropout_gen_mask"),
+        *aten("DropoutDoMask", (SELF, Input("mask", (DataType.UINT8,)), Scalar("prob", FLOAT), OUT), ANY),
+    ),
+}  # fmt: skip

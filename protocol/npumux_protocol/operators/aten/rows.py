@@ -1,0 +1,70 @@
+"""Builds the signatures of ATen operators, and names the sets of dtypes that ATen computes."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ...dtypes import FLOATS, INTEGERS, MOVABLE, NUMBERS, WIDE_UNSIGNED
+from ...enums import DataType
+from ..signature import (
+    ANY,
+    BOOLS,
+    COMPLEX,
+    BackEnd,
+    Dtypes,
+    InPlace,
+    Operand,
+    Output,
+    Parameter,
+    Signature,
+    Typing,
+)
+
+FLOAT8 = (DataType.FLOAT8_E5M2, DataType.FLOAT8_E4M3FN)
+INEXACT = FLOATS + COMPLEX
+INTEGRAL = BOOLS + INTEGERS + WIDE_UNSIGNED
+NUMERIC = NUMBERS + WIDE_UNSIGNED
+"""Integers and floats."""
+ORDERED = MOVABLE
+"""Booleans, integers and floats."""
+ORDINARY = ORDERED + COMPLEX
+"""Every dtype but the 8-bit floats."""
+
+
+def aten(
+    names: str,
+    parameters: tuple[Parameter, ...],
+    dtypes: Dtypes,
+    *,
+    in_place: bool = False,
+    header: str = "",
+    function: str = "",
+) -> Iterator[Signature]:
+    """Declares each of the operators in `names`, with parameters in the order of its prototype.
+
+    `dtypes` applies to the inputs that have none of their own. Results are converted to whatever
+    dtype an output has. With `in_place`, each operator also has an `Inplace` form, which writes its
+    first input and has no output. Both forms run the function that has the plain form's name.
+    """
+    forms = {"": parameters}
+    if in_place:
+        first, *rest = (each for each in parameters if not isinstance(each, Output))
+        forms["Inplace"] = InPlace(first.name), *rest
+    for name in names.split():
+        for prefix, form in forms.items():
+            yield Signature(
+                prefix + name,
+                function or name.removeprefix("Inplace"),
+                tuple(map(_completed, form)),
+                Typing.FREE,
+                dtypes,
+                header=header,
+                back_end=BackEnd.ATEN,
+            )
+
+
+def _completed(parameter: Parameter) -> Parameter:
+    """Every tensor is `const` in C, so that a C++ caller may pass either kind of pointer."""
+    if not isinstance(parameter, Operand):
+        return parameter
+    dtypes = ANY if isinstance(parameter, Output) else parameter.dtypes
+    return replace(parameter, const=True, dtypes=dtypes)
