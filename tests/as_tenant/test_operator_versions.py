@@ -72,3 +72,23 @@ def test_rms_norm_of_a_sum_in_place():
     first, second = x.npu(), y.npu()
     torch_npu.npu_add_rms_norm_v2(first, second, gamma.npu(), 1e-6)
     assert_close([first.cpu(), second.cpu()], [torch.rms_norm(x + y, [8], gamma, 1e-6), x + y])
+
+
+def test_the_versions_that_are_compatible_with_pytorch(python, monkeypatch):
+    monkeypatch.setenv("TORCH_NPU_USE_COMPATIBLE_IMPL", "1")
+    done = python("""
+import torch
+from torch.nn import functional as F
+
+def run(x, weight):
+    pooled, indices = F.max_pool2d(F.gelu(F.conv2d(x, weight)), 2, return_indices=True)
+    y = F.layer_norm(pooled, [4])
+    y = F.scaled_dot_product_attention(y, y, y)[0].bmm(y[1])
+    return y, indices.long(), *torch.autograd.grad(y.sin().sum(), [x, weight])
+
+torch.manual_seed(0)
+inputs = [torch.randn(shape, requires_grad=True) for shape in [(2, 3, 10, 10), (2, 3, 3, 3)]]
+found = [each.cpu() for each in run(*(each.npu() for each in inputs))]
+torch.testing.assert_close(found, [*run(*inputs)], atol=1e-3, rtol=1e-3)
+""")
+    assert done.returncode == 0, done.stdout + done.stderr

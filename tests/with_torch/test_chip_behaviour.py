@@ -32,10 +32,11 @@ def test_nan_is_cast_to_the_integer_zero():
         assert out.read().tolist() == [0, -2]
 
 
-def test_gather_counts_a_negative_index_from_the_end():
+@pytest.mark.parametrize("name", ["Gather", "GatherV2"])
+def test_gather_counts_a_negative_index_from_the_end(name):
     start()
     out = view([0, 0])
-    run("Gather", view([1, 2, 3]), c_int64(0), view([-1, -3], "int64"), out)
+    run(name, view([1, 2, 3]), c_int64(0), view([-1, -3], "int64"), out)
     assert out.read().tolist() == [3, 1]
 
 

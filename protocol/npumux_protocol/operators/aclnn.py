@@ -109,7 +109,7 @@ SIGNATURES = (
     Signature("SplitWithSize", "split", (SELF, Attribute("splitSize", INTS, "sizes"), DIM, OUTS), SAME, MOVABLE),
     Signature("Slice", "narrow", (SELF, DIM, Attribute("start", INT, "start"), Attribute("end", INT, "end"), Attribute("step", INT, "step", 1), OUT), SAME, MOVABLE),
     Signature("Gather", "gather", (SELF, DIM, INDEX, OUT), SAME, MOVABLE),
-    Signature("GatherV2", "take", (SELF, DIM, INDEX, OUT), SAME, MOVABLE),
+    Signature("GatherV2", "take", (SELF, DIM, INDEX, OUT), SAME, MOVABLE, {"wraps": True}),
     Signature("GatherV3", "take", (SELF, DIM, INDEX, Attribute("batchDims", INT, "batch_dims", 0), ignored(Attribute("mode", INT, default=1, allowed=range(2))), OUT), SAME, MOVABLE),
     Signature("IndexSelect", "take", (SELF, DIM, INDEX, OUT), SAME, MOVABLE, {"is_list": True}),
     Signature("Embedding", "take", (Input("weight"), Input("indices", INDICES), Output("out", const=True, any_shape=True)), SAME, MOVABLE, {"axis": 0}),

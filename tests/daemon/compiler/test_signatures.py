@@ -6,8 +6,10 @@ import pytest
 
 from npumux_protocol.codes import AclError
 from npumux_protocol.enums import DataType
+from npumux_protocol.fusion import Outline
 from npumux_protocol.messages import AttributeSpec, Interface, KernelSpec, TensorSpec
 from npumux_protocol.operators.signature import Access
+from npumuxd.compiler.fusion import compile_fusion, normal_form
 from npumuxd.compiler.kernel import build
 from npumuxd.compiler.operator import compile_operator, signature_of
 
@@ -95,3 +97,13 @@ def test_only_a_fill_may_write_elements_that_coincide():
     for name in ("InplaceRelu", "InplaceSin"):
         with pytest.raises(AclError, match="stride of 0"):
             kernel(name, [stretched])
+
+
+def test_a_graph_combines_the_accesses_of_its_operators():
+    negate, outline = kernel("Neg", [X], [X]), Outline()
+    first, second, third = map(outline.tensor, "abc")
+    between = outline.internal("between")
+    for operands in ([first, between], [between, second], [second, third]):
+        outline.add(negate, operands)
+    fused = build(compile_fusion(normal_form([negate], outline.encode())), count(), 0)
+    assert fused.accesses == (READ, BOTH, WRITE, WRITE)
