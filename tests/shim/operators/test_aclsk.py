@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-SOURCE = Path(__file__).with_name("programs") / "super_kernel.cpp"
+SOURCE = Path(__file__).parents[1] / "programs" / "super_kernel.cpp"
 FAULT_ONCE_FREED = "507015"
 
 

@@ -9,7 +9,7 @@ import pytest
 from npumux_tools.toolkit import toolkit_folder
 from rig.processes import PATIENCE_SECONDS
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "add.c"
+EXAMPLE = Path(__file__).parents[3] / "examples" / "add.c"
 UNSHARE = ["unshare", "--map-root-user", "--mount", "--pid", "--net", "--ipc", "--fork"]
 
 # There is no /proc, /dev or /tmp in it. The mounts end with the namespace.
