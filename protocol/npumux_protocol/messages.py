@@ -114,7 +114,7 @@ class TenantStatus(NamedTuple):
 
 
 class CacheStatus(NamedTuple):
-    """A tenant remembers its own kernels, and what it finds there is not counted."""
+    """The daemon's kernel cache. Hits in a tenant's own cache are not counted."""
 
     kernels: int
     compiling: int
@@ -128,7 +128,7 @@ class Order(NamedTuple):
 
     verb: str
     tenant: str = ""
-    """Its id or its name."""
+    """The tenant's id or name."""
     values: tuple[Variable, ...] = ()
     stream: int = 0
     """In place of those, a stream of the tenant."""
@@ -192,14 +192,14 @@ class Launch(NamedTuple):
 
 
 class Launches(NamedTuple):
-    """One thread's launches in a row, by column, so that the daemon need not loop over them."""
+    """A batch of one thread's launches. It has a list for each field, which is quick to check."""
 
     stream: int
     kernels: tuple[int, ...]
     addresses: tuple[bytes, ...]
     scalars: tuple[bytes, ...]
     origin: int = 0
-    """That of the first. The others count on from it."""
+    """The first launch's origin. Each later one's is 1 more."""
 
 
 class RecordEvent(NamedTuple):
@@ -241,7 +241,7 @@ class Call(NamedTuple):
     context: int
     arguments: Values
     thread: int = 0
-    """Its pthread id."""
+    """The calling thread's pthread id."""
 
 
 class CallbackReturned(NamedTuple):
@@ -263,7 +263,7 @@ class Form(IntEnum):
 
 
 class Compile(NamedTuple):
-    """The reply holds a kernel id, its name, each operand's bytes, and what was inferred."""
+    """Ask for a kernel. The reply has its id, its name, each operand's bytes, and its facts."""
 
     ticket: int
     spec: bytes
@@ -276,7 +276,7 @@ class Release(NamedTuple):
 
 
 class Discard(NamedTuple):
-    """Let go of a handle, or of a block that these streams use, once the work so far is done."""
+    """Destroy a handle, or free a block, once the work queued on these streams is done."""
 
     target: int
     streams: tuple[int, ...]
@@ -329,7 +329,7 @@ class Reply(NamedTuple):
 
 
 class EventRecord(NamedTuple):
-    """The daemon's word that a stream reached a point."""
+    """The answer to a `Follow`: the work is done, or has failed with this code."""
 
     ticket: int
     code: int

@@ -89,8 +89,7 @@ void Copy::move() const {
   }
 }
 
-// Between imported memory, which only an engine reaches, and pageable, which only this process
-// does.
+// Copies between imported memory, which only engines map, and pageable memory, which they do not.
 void Copy::move_through_pinned_memory() const {
   const PinnedBlock stage(self_, std::min(rows_.width, STAGING_BYTES));
   for (size_t row = 0; row < rows_.height; ++row) {

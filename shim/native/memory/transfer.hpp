@@ -12,8 +12,8 @@ struct Rows {
   size_t source_pitch = 0;
 };
 
-// Bytes that are known to be within one of the tenant's blocks, or else in the process's own
-// memory.
+// The source or target of a transfer, checked to be in one of the tenant's blocks or in the
+// process's own memory.
 class End {
  public:
   End(Tenant& self, const void* pointer, size_t count, const char* name);

@@ -4,7 +4,7 @@
 
 namespace npumux {
 
-// The current context, once no capture in it forbids this thread a synchronous copy or fill.
+// Returns the current context. Throws if a capture forbids this thread a synchronous copy or fill.
 Mirror::Context context_for_blocking_call(Tenant& self);
 
 }  // namespace npumux

@@ -28,7 +28,7 @@ struct Kernel {
   }
 };
 
-// Keyed by the packed spec. It forgets the kernel that has gone unused for longest.
+// A least-recently-used cache, keyed by the packed spec.
 class KernelCache {
  public:
   std::shared_ptr<const Kernel> find(std::string_view spec) {

@@ -30,7 +30,7 @@ inline void check_operands(Tenant& self, const Kernel& kernel,
   for (const auto& [memory, name] : foreign) check_reach(self, device, memory, name);
 }
 
-// Everything is copied out here, so the caller may change or destroy it as soon as this returns.
+// Queues a kernel. The arguments are copied, so the caller may destroy them once this returns.
 inline void launch(Tenant& self, const Kernel& kernel, const std::vector<int64_t>& addresses,
                    const Bytes& scalars, aclrtStream stream) {
   const int64_t id = kernel.id_in(self);
@@ -39,7 +39,7 @@ inline void launch(Tenant& self, const Kernel& kernel, const std::vector<int64_t
   self.submit(Launch{target.stream, id, as_bytes(addresses), scalars});
 }
 
-// In no stream's order. It returns once the command has ended.
+// Runs a kernel outside any stream, and returns when it has finished.
 inline void run_at_once(Tenant& self, const Kernel& kernel, const std::vector<int64_t>& addresses,
                         const Bytes& scalars = {}) {
   check_operands(self, kernel, addresses, self.context().device);

@@ -76,7 +76,7 @@ class Mirror {
   // The block that holds all of these device addresses. Throws if there is none.
   const BlockOpened& block(int64_t address, size_t count, std::string_view name) const;
 
-  // Nothing for pageable memory. Throws for ACL's memory that is not all within one live block.
+  // Finds bytes in ACL's memory, and throws if no one live block holds them. Empty if pageable.
   std::optional<Region> locate(const void* pointer, size_t count, std::string_view name) const;
 
   // The address by which the daemon knows these bytes, or 0 for pageable memory.
@@ -86,7 +86,7 @@ class Mirror {
   void check_unregistered(const void* pointer, size_t count) const;
 
   std::shared_ptr<Mapping> mapping(int64_t segment) const;
-  // If another thread has mapped the segment meanwhile, its mapping stays.
+  // Records a segment's mapping, unless another thread has mapped it meanwhile.
   void adopt(const BlockOpened& block, std::shared_ptr<Mapping> mapping);
 
   Registrations registrations;

@@ -11,8 +11,8 @@ namespace npumux {
 
 class TicketPool {
  public:
-  // A slot, taken from the pool for as long as this lives. It is a command's following event
-  // when an event record fills it.
+  // One slot, held for as long as this object lives. A request carries its id, and the answer
+  // with that id is put in it.
   class Ticket {
    public:
     explicit Ticket(TicketPool& pool) : pool_(pool), id_(pool.take()) {}
