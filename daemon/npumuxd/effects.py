@@ -22,6 +22,9 @@ class Compute(NamedTuple):
     addresses: bytes
     scalars: bytes
     origin: int = 0
+    """The thread and task id of its launch."""
+    epoch: int = 0
+    """How many frees its tenant had made by then."""
 
 
 @dataclass(slots=True)
@@ -129,14 +132,27 @@ class Tell:
     notice: Notice
 
 
-@dataclass(slots=True)
-class Evict:
-    """The tenant broke the protocol, and the core has let go of it."""
+class Evict(NamedTuple):
+    """Disconnect a tenant that the core no longer serves."""
 
     tenant: TenantId
     reason: str
+    bug: Exception | None = None
+    """The unexpected exception that caused this, for the log."""
+
+
+def evicted_for_bug(tenant: TenantId, bug: Exception) -> Evict:
+    return Evict(tenant, f"serving it raised {bug!r:.300}, which is a bug in npumux", bug)
+
+
+@dataclass(slots=True)
+class TenantClosed:
+    """A tenant that left has been taken apart, so no later effect needs its segments."""
+
+    tenant: TenantId
 
 
 EngineEffect = StartEngine | RunBatch | PauseEngine | StopEngine | ContinueEngine | KillEngine
 MemoryEffect = AddSegment | LendSegment | DropSegment | ReadWord
-Effect = EngineEffect | LoadLibraries | MemoryEffect | StartCompiling | KillCompiler | Tell | Evict
+TenantEffect = Tell | Evict | TenantClosed
+Effect = EngineEffect | LoadLibraries | MemoryEffect | StartCompiling | KillCompiler | TenantEffect

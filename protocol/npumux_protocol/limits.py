@@ -19,6 +19,9 @@ QUEUED_PER_TENANT = 1 << 20
 BYTES_A_COMMAND = 256
 """A command with more addresses and scalars counts as several, queued or captured."""
 
+BLOCKS_PER_TENANT = 1 << 19
+"""Live allocations, on all devices and pinned."""
+
 DISCARDS_PER_TENANT = 1 << 18
 """Blocks that wait for a stream before they are freed, counted once for each such stream."""
 
@@ -38,8 +41,8 @@ CALLBACKS_PER_TENANT = 65536
 REPLAYS_PER_TENANT = 2048
 CAPTURED_COMMANDS = 1 << 20
 """Over all of a tenant's captures."""
-MEETINGS_PER_REPLAY = 4096
-"""Its records and waits that meet outside work. Each run queues all of them at once."""
+EXTERNAL_DEPENDENCIES = 4096
+"""A capture's records and waits that involve outside work. Each run queues all of them."""
 
 EXPORTS_PER_TENANT = 65536
 IMPORTERS_PER_EXPORT = 1024

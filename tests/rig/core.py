@@ -14,18 +14,18 @@ from npumuxd.compiler.jobs import JOBS, OUTCOMES
 from npumuxd.engine import messages
 from npumuxd.engine.compile_process import _answer
 from npumuxd.runtime.access.rules import Identity, Rule, Rules
-from npumuxd.runtime.machine import Config, DeviceConfig
-from npumuxd.runtime.runtime import (
+from npumuxd.runtime.inputs import (
     Compiled,
     EngineLost,
     EngineReported,
     LibrariesLoaded,
     Received,
-    Runtime,
     TenantAttached,
     TenantLeft,
     WordRead,
 )
+from npumuxd.runtime.machine import Config, DeviceConfig
+from npumuxd.runtime.runtime import Runtime
 
 NUMBERS = {name: number for number, name in enumerate(CALLS)}
 
@@ -45,6 +45,10 @@ class Core:
         self.segments = defaultdict(set)
         self.reads = []
         self.job = None
+        self.is_patient = True
+        """Whether a step is followed by as many as it takes to finish what it put off."""
+        self.bugs = None
+        """A test that expects exceptions in the core makes this a list."""
         self._ids = count(1)
 
     def attach(self, uid=1000):
@@ -56,6 +60,9 @@ class Core:
     def step(self, *inputs):
         for effect in self.runtime.step(self.now, inputs):
             self._apply(effect)
+        while self.is_patient and self.runtime.is_behind:
+            for effect in self.runtime.step(self.now, ()):
+                self._apply(effect)
 
     def finish_batch(self, engine, finished=None, error=""):
         commands = self.batches.pop(engine)
@@ -96,7 +103,11 @@ class Core:
             case e.Tell(tenant, notice):
                 CODEC.encode(notice)
                 self.peers[tenant].hear(notice)
-            case e.Evict(tenant, reason):
+            case e.Evict(tenant, reason, bug):
+                if bug is not None and self.bugs is None:
+                    raise bug
+                if bug is not None:
+                    self.bugs.append(bug)
                 self.peers[tenant].eviction = reason
             case e.StartEngine(engine, tenant):
                 self.engines[engine] = tenant

@@ -11,7 +11,7 @@ from npumuxd.plugins.policies import find_policy
 from npumuxd.scheduler.device import Level
 from npumuxd.scheduler.policies import Deadline, Priority
 from npumuxd.scheduler.scheduler import Scheduler
-from npumuxd.scheduler.stream import Account, Delay, Hints, Point, Record, Stream, Wait
+from npumuxd.scheduler.stream import Account, Delay, Fence, Hints, Record, Stream, Wait
 
 MS = 1_000_000
 
@@ -48,13 +48,13 @@ class Actor(Stream):
         self.story.scheduler.submit(self, Delay(round(ms * MS)))
         return self
 
-    def record(self, point=None):
-        point = point or Point()
-        self.story.scheduler.submit(self, Record(point))
-        return point
+    def record(self, fence=None):
+        fence = fence or Fence()
+        self.story.scheduler.submit(self, Record(fence))
+        return fence
 
-    def wait(self, point):
-        self.story.scheduler.submit(self, Wait(point))
+    def wait(self, fence):
+        self.story.scheduler.submit(self, Wait(fence))
         return self
 
     def hint(self, **hints):

@@ -1,4 +1,4 @@
-"""What an operator may change while tenants run."""
+"""The orders that change running tenants and devices: `npumux set`, `suspend` and the like."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -16,16 +16,18 @@ from .machine import Machine
 from .tenant import Tenant
 
 PolicyFinder = Callable[[str, float | None], Callable[[], Policy]]
+Evictor = Callable[[Evict], None]
 
 
 def obey(
     order: Order,
     asker: Identity,
     machine: Machine,
-    tenants: dict[TenantId, Tenant],
+    tenants: Mapping[TenantId, Tenant],
     find_policy: PolicyFinder,
+    evict: Evictor,
 ) -> None:
-    """All of it takes effect, or none."""
+    """Carries out all of the order, or raises `AclError` and changes nothing."""
     values, is_admin = decode_environment(order.values), machine.config.rules.is_admin(asker)
     try:
         if order.verb == "policy":
@@ -40,56 +42,51 @@ def obey(
         touched = {"is_suspended"} if order.verb in ("suspend", "resume") else changes.keys()
         if not is_admin:
             if touched & tenant.account.fixed:
-                raise _forbidden(f"an administrator has decided that for tenant {tenant.id}")
-            tenant.user.check_hints(changes, replaced=tenant.account.hints)
-        _manage(order, tenant, changes, tenants)
+                raise _forbidden(
+                    f"an administrator has decided that for tenant {tenant.account.id}"
+                )
+            tenant.access.user.check_hints(changes, replaced=tenant.account.hints)
+        _manage(order, tenant, changes, evict)
         if order.verb == "resume":
             tenant.account.fixed -= touched
-        elif asker.uid != tenant.user.uid:
+        elif asker.uid != tenant.account.uid:
             tenant.account.fixed |= touched
     except ValueError as error:
         raise AclError(Code.INVALID_PARAM, str(error)) from None
 
 
-def enforce_rule(tenant: Tenant, tenants: dict[TenantId, Tenant]) -> None:
-    """Its user's rule has changed. What it holds, it keeps, unless that is a forbidden device."""
-    user, scheduler = tenant.user, tenant.machine.scheduler
-    if not all(map(user.rule.allows, tenant.presences)):
-        _evict(tenant, tenants, "its user's new rule forbids a device that it uses")
+def enforce_rule(tenant: Tenant, evict: Evictor) -> None:
+    """Applies its user's new rule. The tenant keeps what it holds, or is evicted."""
+    user, scheduler = tenant.access.user, tenant.machine.scheduler
+    if not all(map(user.rule.allows, tenant.access.devices_in_use)):
+        evict(Evict(tenant.account.id, "its user's new rule forbids a device that it uses"))
         return
-    for device in tenant.presences:
+    for device in tenant.access.devices_in_use:
         scheduler.devices[device].charge(scheduler.now)
-    for hints in {tenant.account.hints, *(each.hints for each in tenant.streams.values())}:
+    for hints in {tenant.account.hints, *(each.hints for each in tenant.contexts.streams.values())}:
         user.lower(hints)
-    scheduler.reconsider(tenant.streams.values())
+    scheduler.reconsider(tenant.contexts.streams.values())
 
 
 def _forbidden(message: str) -> AclError:
     return AclError(Code.RT_NO_PERMISSION, message)
 
 
-def _evict(tenant: Tenant, tenants: dict[TenantId, Tenant], reason: str) -> None:
-    tenants.pop(tenant.id).close()
-    tenant.machine.effects.append(Evict(tenant.id, reason))
-
-
-def _manage(
-    order: Order, tenant: Tenant, changes: Mapping[str, Any], tenants: dict[TenantId, Tenant]
-) -> None:
-    scheduler, streams = tenant.machine.scheduler, list(tenant.streams.values())
-    for device in tenant.presences:
+def _manage(order: Order, tenant: Tenant, changes: Mapping[str, Any], evict: Evictor) -> None:
+    scheduler, streams = tenant.machine.scheduler, list(tenant.contexts.streams.values())
+    for device in tenant.access.devices_in_use:
         scheduler.devices[device].charge(scheduler.now)
     match order.verb:
         case "set":
             vars(tenant.account.hints).update(changes)
-        case "set-stream" if stream := tenant.streams.get(order.stream):
+        case "set-stream" if stream := tenant.contexts.streams.get(order.stream):
             if stream.hints is tenant.account.hints:
                 stream.hints = replace(stream.hints, cap=None)
             vars(stream.hints).update(changes)
         case "suspend" | "resume":
             tenant.account.is_suspended = order.verb == "suspend"
         case "evict":
-            _evict(tenant, tenants, "an operator asked for that")
+            evict(Evict(tenant.account.id, "an operator asked for that"))
             return
         case _:
             raise ValueError(f"there is no order {order.verb!r:.80}")
@@ -103,19 +100,19 @@ def _read_hints(values: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _find(order: Order, tenants: Mapping[TenantId, Tenant], uid: int | None) -> Tenant:
-    """Among that user's, if one is given."""
+    """The tenant that the order names. If a user is given, it must be one of theirs."""
     if order.stream:
-        found = [each for each in tenants.values() if order.stream in each.streams]
+        found = [each for each in tenants.values() if order.stream in each.contexts.streams]
     else:
-        found = [each for each in tenants.values() if str(each.id) == order.tenant]
-        found = found or [each for each in tenants.values() if each.name == order.tenant]
+        found = [each for each in tenants.values() if str(each.account.id) == order.tenant]
+        found = found or [each for each in tenants.values() if each.account.name == order.tenant]
     if not found:
         raise ValueError(f"there is no tenant {order.tenant!r:.300} (npumux ps lists them)")
-    found = [each for each in found if uid in (None, each.user.uid)]
+    found = [each for each in found if uid in (None, each.account.uid)]
     if not found:
         raise _forbidden("that tenant is another user's, and only an administrator can control it")
     if len(found) > 1:
-        ids = ", ".join(str(each.id) for each in found[:20])
+        ids = ", ".join(str(each.account.id) for each in found[:20])
         raise ValueError(f"{len(found)} tenants are named {order.tenant!r}: give an id ({ids})")
     return found[0]
 

@@ -17,7 +17,7 @@ from .access.exports import Exports
 from .access.rules import Rules
 from .kernels.cache import KernelCache
 from .kernels.libraries import LibraryLoads
-from .memory.allocator import Memory
+from .memory.pool import MemoryPool
 from .streams.value_waits import ValueWaits
 
 
@@ -34,7 +34,7 @@ class Config:
     pinned_bytes: int
     chip: Chip = DEFAULT_CHIP
     max_processes: int | None = None
-    """On one device."""
+    """The most tenants that may use one device."""
     max_tenants: int | None = None
     rules: Rules = field(default_factory=Rules)
 
@@ -47,12 +47,12 @@ class Machine:
         for device, each in zip(self.scheduler.devices, config.devices, strict=True):
             self.scheduler.adopt(device, each.policy(), each.level)
         capacities = dict(enumerate(each.memory_bytes for each in config.devices))
-        self.memory = Memory({**capacities, HOST: config.pinned_bytes}, self.effects, key_seed)
+        self.memory = MemoryPool({**capacities, HOST: config.pinned_bytes}, self.effects, key_seed)
         self.processes: Counter[int] = Counter()
-        """The tenants that have a context on each device."""
+        """How many tenants have a context on each device."""
         self.exports = Exports(key_seed)
         self.value_waits = ValueWaits(self.scheduler, self.effects)
         self.kernels = KernelCache(self.scheduler, self.effects)
         self.libraries = LibraryLoads(self.effects)
         self.handles = count(first_handle, 16)
-        """Never used twice, so a stale handle or another tenant's is always refused."""
+        """No handle is used twice, so a stale handle or another tenant's is always refused."""

@@ -1,16 +1,13 @@
 """The daemon's core as one state machine: inputs and the time come in, effects go out."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
+from collections import deque
+from collections.abc import Iterable, Sequence
 
 from npumux_protocol import messages
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.messages import (
     HOST,
     CacheStatus,
-    DeviceMemory,
     DeviceStatus,
     Inventory,
     Message,
@@ -19,116 +16,63 @@ from npumux_protocol.messages import (
 from npumux_protocol.settings import Settings
 from npumux_protocol.wire import MalformedError
 
-from ..compiler.jobs import Outcome
-from ..effects import Effect, EngineId, Evict, Libraries, TenantId
-from ..scheduler.stream import Nanoseconds
+from ..effects import Effect, Evict, TenantId, evicted_for_bug
+from ..scheduler.pacing import emptying
+from ..scheduler.stream import Account, Hints, Nanoseconds
 from ..scheduler.tracer import Feed, Tracer
-from . import administration as orders
-from . import calls
+from . import administration, calls
 from .access.rules import Identity, Rule
 from .access.users import User
-from .calls import commands
-from .kernels import table as kernels
-from .machine import Config, Machine
-from .memory import freeing
-from .streams import events as event_commands
-from .streams import host_waits as waits
-from .tenant import Tenant, ViolationError
-
-
-@dataclass(slots=True)
-class TenantAttached:
-    tenant: TenantId
-    pid: int
-    settings: Settings
-    identity: Identity = field(default_factory=Identity)
-
-
-@dataclass(slots=True)
-class TenantLeft:
-    tenant: TenantId
-
-
-@dataclass(slots=True)
-class Received:
-    tenant: TenantId
-    requests: Sequence[Message]
-
-
-@dataclass(slots=True)
-class EngineReported:
-    engine: EngineId
-    finished: int
-    error: str = ""
-    ends: Sequence[Nanoseconds] = ()
-
-
-@dataclass(slots=True)
-class EngineLost:
-    engine: EngineId
-    finished: int
-    cause: str
-
-
-@dataclass(slots=True)
-class WordRead:
-    token: int
-    word: int
-
-
-@dataclass(slots=True)
-class Compiled:
-    serial: int
-    outcome: Outcome
-
-
-@dataclass(slots=True)
-class LibrariesLoaded:
-    libraries: Libraries
-    error: str = ""
-
-
-Input = (
-    TenantAttached
-    | TenantLeft
-    | Received
-    | EngineReported
-    | EngineLost
-    | WordRead
-    | Compiled
-    | LibrariesLoaded
+from .inputs import (
+    Compiled,
+    EngineLost,
+    EngineReported,
+    HostIsShort,
+    Input,
+    LibrariesLoaded,
+    Received,
+    TenantAttached,
+    WordRead,
 )
-
-_HANDLERS: dict[type, Callable[[Tenant, Any], None]] = {
-    messages.Launch: commands.launch,
-    messages.Launches: commands.launch_all,
-    messages.RecordEvent: partial(commands.use_event, event_commands.record),
-    messages.WaitEvent: partial(commands.use_event, event_commands.wait),
-    messages.Compile: kernels.compile_kernel,
-    messages.Release: kernels.release_kernel,
-    messages.Discard: freeing.discard,
-    messages.Follow: waits.follow,
-    messages.Unfollow: waits.unfollow,
-    messages.Call: calls.serve,
-    messages.CallbackReturned: lambda tenant, request: tenant.callbacks.returned(*request),
-}
+from .machine import Config, Machine
+from .process import ViolationError
+from .status import device_status, tenant_status
+from .tenant import Tenant
 
 
 class Runtime:
     def __init__(self, config: Config, first_handle: int, key_seed: bytes = b"") -> None:
+        self.held_requests: dict[TenantId, Sequence[Message]] = {}
+        """Those of tenants whose earlier work is unfinished. The server reads no more of theirs."""
         self._machine = Machine(config, first_handle, key_seed)
+        self._machine.scheduler.pacer.on_crash = self._crashed
         self._tenants: dict[TenantId, Tenant] = {}
         self._users: dict[int, User] = {}
         self._tracer = Tracer()
+        self._evictions: deque[Evict] = deque()
 
     @property
     def deadline(self) -> Nanoseconds | None:
         """When `step` is next needed, even if there is no input."""
-        return self._machine.scheduler.deadline
+        scheduler = self._machine.scheduler
+        return scheduler.now if self.is_behind else scheduler.deadline
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether work has been put off to the next step."""
+        return bool(self.held_requests or self._machine.scheduler.pacer.postponed)
+
+    @property
+    def idle_segments(self) -> int:
+        return len(self._machine.memory.idle)
 
     def step(self, now: Nanoseconds, inputs: Iterable[Input]) -> list[Effect]:
-        scheduler = self._machine.scheduler
+        machine, scheduler = self._machine, self._machine.scheduler
         scheduler.advance(now)
+        if self.held_requests:
+            held, self.held_requests = self.held_requests, {}
+            for tenant, requests in held.items():
+                self._receive(tenant, requests)
         for each in inputs:
             if isinstance(each, Received):
                 self._receive(each.tenant, each.requests)
@@ -137,20 +81,29 @@ class Runtime:
             elif isinstance(each, EngineLost):
                 scheduler.engine_lost(each.engine, each.finished, each.cause)
             elif isinstance(each, WordRead):
-                self._machine.value_waits.heard(each.token, each.word)
+                machine.value_waits.heard(each.token, each.word)
             elif isinstance(each, Compiled):
-                self._machine.kernels.compiled(each.serial, each.outcome)
+                machine.kernels.compiled(each.serial, each.outcome)
             elif isinstance(each, LibrariesLoaded):
-                self._machine.libraries.loaded(each.libraries, each.error)
+                machine.libraries.loaded(each.libraries, each.error)
+            elif isinstance(each, HostIsShort):
+                machine.memory.reclaim()
             elif isinstance(each, TenantAttached):
                 user = self._user(each.identity)
-                tenant = Tenant(self._machine, each.tenant, each.pid, each.settings, user)
-                self._tenants[tenant.id] = tenant
-            elif each.tenant in self._tenants:
-                self._tenants.pop(each.tenant).close()
-        scheduler.decide()
-        effects = self._machine.effects.copy()
-        self._machine.effects.clear()
+                self._tenants[each.tenant] = Tenant(
+                    machine, each.tenant, each.pid, each.settings, user
+                )
+            else:
+                self._close(each.tenant)
+        while True:
+            while self._evictions:
+                machine.effects.append(self._evictions[0])
+                self._close(self._evictions.popleft().tenant)
+            scheduler.decide()
+            if not self._evictions:
+                break
+        effects = machine.effects.copy()
+        machine.effects.clear()
         return effects
 
     @property
@@ -164,7 +117,7 @@ class Runtime:
         )
 
     def check_newcomer(self, identity: Identity, settings: Settings) -> None:
-        """As of the latest step. Raises `AclError` with the reason why it may not attach."""
+        """Raises `AclError` if, as of the latest step, the process may not attach."""
         most = self._machine.config.max_tenants
         if most is not None and len(self._tenants) >= most:
             message = f"the daemon has {most} tenants, the most that limits.tenants allows"
@@ -172,13 +125,13 @@ class Runtime:
         self._user(identity).check_newcomer(settings)
 
     def obey(
-        self, order: messages.Order, asker: Identity, find_policy: orders.PolicyFinder
+        self, order: messages.Order, asker: Identity, find_policy: administration.PolicyFinder
     ) -> None:
-        """As of the latest step. The next one carries it out. Raises `AclError` with the cause."""
-        orders.obey(order, asker, self._machine, self._tenants, find_policy)
+        """Takes an order, which the next step carries out. Raises `AclError` if it is refused."""
+        administration.obey(order, asker, self._machine, self._tenants, find_policy, self._evict)
 
     def reconfigure(self, config: Config, changed_devices: Iterable[int]) -> None:
-        """For the same devices. The next step carries it out."""
+        """Takes a new config with the same devices, which the next step puts into effect."""
         machine, scheduler = self._machine, self._machine.scheduler
         machine.config = config
         machine.memory.capacities[HOST] = config.pinned_bytes
@@ -188,8 +141,9 @@ class Runtime:
         changed = [each for each in self._users.values() if each.rule != self._rule(each.identity)]
         for user in changed:
             user.follow(user.identity, self._rule(user.identity))
-        for tenant in [each for each in self._tenants.values() if each.user in changed]:
-            orders.enforce_rule(tenant, self._tenants)
+        for tenant in self._tenants.values():
+            if tenant.access.user in changed:
+                administration.enforce_rule(tenant, self._evict)
 
     def begin_trace(self, asker: Identity) -> Feed:
         """Only an administrator sees the tenants of other users."""
@@ -205,29 +159,19 @@ class Runtime:
             self._machine.scheduler.trace(self._tracer if len(self._tracer.feeds) > 1 else None)
             self._tracer.feeds.remove(feed)
 
+    def discard_trace(self, feed: Feed) -> None:
+        """Ends the trace, and throws away the spans that nobody has read."""
+        self.end_trace(feed)
+        self._machine.scheduler.pacer.run(Account(0, Hints()), emptying(feed.spans))
+
     def cache_status(self) -> CacheStatus:
         return self._machine.kernels.status()
 
     def status(self) -> list[DeviceStatus | TenantStatus]:
-        """As of the latest step."""
-        config, memory = self._machine.config, self._machine.memory
-        rows: list[DeviceStatus | TenantStatus] = []
-        for index, device in enumerate(self._machine.scheduler.devices):
-            device.charge(self._machine.scheduler.now)
-            rows.append(
-                DeviceStatus(
-                    id=index,
-                    chip=config.chip.name,
-                    policy=device.policy.name,
-                    preempt=device.level.value,
-                    memory_used=memory.used[index],
-                    memory_total=memory.capacities[index],
-                    busy_seconds=device.busy_ns / 1e9,
-                    floor=device.policy.floor,
-                )
-            )
-        rows.extend(map(_status_of, self._tenants.values()))
-        return rows
+        """A row for each device and tenant, as of the latest step."""
+        numbers = range(len(self._machine.config.devices))
+        devices = [device_status(self._machine, number) for number in numbers]
+        return [*devices, *map(tenant_status, self._tenants.values())]
 
     def _rule(self, identity: Identity) -> Rule:
         return self._machine.config.rules.find(identity) or Rule(max_tenants=0)
@@ -240,42 +184,36 @@ class Runtime:
         return user
 
     def _receive(self, tenant_id: TenantId, requests: Sequence[Message]) -> None:
+        """Serves requests in order, and holds those that come after the tenant's turn is over."""
         tenant = self._tenants.get(tenant_id)
-        if tenant is None:
+        if tenant is None or tenant.process.is_evicted:
             return
+        if tenant_id in self.held_requests:
+            self.held_requests[tenant_id] = [*self.held_requests[tenant_id], *requests]
+            return
+        is_busy, account = self._machine.scheduler.pacer.is_busy, tenant.account
         try:
-            for request in requests:
-                _HANDLERS.get(type(request), _refuse)(tenant, request)
-        except (ViolationError, MalformedError) as error:
-            self._tenants.pop(tenant_id).close()
-            self._machine.effects.append(Evict(tenant_id, str(error)))
+            for index, request in enumerate(requests):
+                if is_busy(account):
+                    self.held_requests[tenant_id] = requests[index:]
+                    return
+                calls.HANDLERS[type(request)](tenant, request)
+        except Exception as error:
+            self._crashed(account, error)
 
+    def _crashed(self, account: Account, error: Exception) -> None:
+        """Evicts the tenant in whose service an exception was raised, at the end of the step."""
+        if isinstance(error, ViolationError | MalformedError):
+            self._evict(Evict(account.id, str(error)))
+        else:
+            self._evict(evicted_for_bug(account.id, error))
 
-def _refuse(_: Tenant, request: Message) -> None:
-    raise ViolationError(f"it sent {type(request).__name__} as a command")
+    def _evict(self, eviction: Evict) -> None:
+        self._evictions.append(eviction)
+        if tenant := self._tenants.get(eviction.tenant):
+            tenant.process.is_evicted = True
 
-
-def _status_of(tenant: Tenant) -> TenantStatus:
-    used, account, hints = tenant.holding.used, tenant.account, tenant.account.hints
-    return TenantStatus(
-        id=tenant.id,
-        name=tenant.name,
-        pid=tenant.pid,
-        priority=hints.priority,
-        memory_used=used.total() - used[HOST],
-        memory_pinned=used[HOST],
-        memory_quota=tenant.holding.quota,
-        streams=len(tenant.streams),
-        queued=sum(len(stream.queue) for stream in tenant.streams.values()),
-        device_seconds=account.device_ns / 1e9,
-        preemptions=account.preemptions,
-        device_memory=tuple(DeviceMemory(each, used[each]) for each in sorted(tenant.presences)),
-        weight=hints.weight,
-        cap=hints.cap,
-        deadline_seconds=None if hints.deadline_ns is None else hints.deadline_ns / 1e9,
-        suspended=account.is_suspended,
-        deadline_misses=account.misses,
-        wait_seconds=account.waited_ns / 1e9,
-        waits=tuple(account.waits.items()),
-        uid=tenant.user.uid,
-    )
+    def _close(self, tenant_id: TenantId) -> None:
+        self.held_requests.pop(tenant_id, None)
+        if tenant := self._tenants.pop(tenant_id, None):
+            self._machine.scheduler.pacer.guard(tenant.account, tenant.close)

@@ -129,7 +129,7 @@ class Device:
         return self._review_at - now if wait is None else min(wait, self._review_at - now)
 
     def _admits(self, stream: Stream, now: Nanoseconds) -> bool:
-        if self._gate.allowance(stream, now) != 0:
+        if self._gate.time_left(stream, now) != 0:
             return True
         if (opens_at := self._gate.opens_at(stream)) is not None:
             self._review_at = min(opens_at, self._review_at or opens_at)
@@ -139,8 +139,8 @@ class Device:
         holder = self.holder
         if holder is None:
             return self._grant(now)
-        allowance = self._gate.allowance(holder, now)
-        turn = self._turn(holder, allowance)
+        time_left = self._gate.time_left(holder, now)
+        turn = self._turn(holder, time_left)
         is_overruled = turn is not None and turn.stop_in is not None and turn.stop_in <= 0
         if holder.flight is not None:
             if not is_overruled or self.level is not Level.MIDWAY:
@@ -149,16 +149,16 @@ class Device:
                 self._effects.append(StopEngine(holder.flight.engine))
         elif self._draining:
             return self._supervise(holder, self.take_off(holder, self._draining), turn)
-        if allowance == 0:
+        if time_left == 0:
             self._release(now)
             self.review(now)
         elif is_overruled:
             holder.account.preemptions += 1
         return self._grant(now)
 
-    def _turn(self, stream: Stream, allowance: Nanoseconds | None) -> Turn | None:
+    def _turn(self, stream: Stream, time_left: Nanoseconds | None) -> Turn | None:
         turn = self.policy.turn(stream)
-        return turn if allowance is None else shorter(turn, Turn(allowance, allowance))
+        return turn if time_left is None else shorter(turn, Turn(time_left, time_left))
 
     def _release(self, now: Nanoseconds) -> None:
         if self.holder is not None:
@@ -168,7 +168,7 @@ class Device:
         self._draining = None
         # A stream's sibling may have spent their tenant's budget since it was admitted.
         while (stream := self.policy.choose()) and (
-            allowance := self._gate.allowance(stream, now)
+            time_left := self._gate.time_left(stream, now)
         ) == 0:
             self.review(now)
         if stream is not self.holder:
@@ -178,7 +178,7 @@ class Device:
                 self._count_wait(stream, now)
         if stream is None:
             return None
-        turn = self._turn(stream, allowance)
+        turn = self._turn(stream, time_left)
         flight = stream.flight
         if flight is not None:
             if flight.engine is not None:
@@ -200,11 +200,15 @@ class Device:
             self.tracer.waited(stream, stream.waiting_since, now)
 
     def take_off(self, stream: Stream, limit: int) -> Flight:
+        """Starts at most that many of the stream's next commands."""
         if type(stream.queue[0]) is Delay:
             stream.flight = _delays(stream, limit)
             return stream.flight
         _, computes = next(groupby(islice(stream.queue, limit), type))
-        batch = cast("list[Compute]", [*computes])
+        batch = stream.screen(cast("list[Compute]", [*computes]))
+        if isinstance(batch, Failure):
+            stream.flight = Flight(1, None, verdict=batch)
+            return stream.flight
         engine = self._pool.lease(stream)
         self._effects.append(RunBatch(engine, stream.device, batch, self.tracer is not None))
         stream.flight = Flight(len(batch), engine)

@@ -32,7 +32,7 @@ class _Budget:
         if self.left < 1:
             self.rests_until = now + ceil((self.most - self.left) / self.cap)
 
-    def allowance(self, now: Nanoseconds) -> Nanoseconds:
+    def time_left(self, now: Nanoseconds) -> Nanoseconds:
         return 0 if now < self.rests_until else ceil(self.at(now) / (1 - self.cap))
 
 
@@ -40,16 +40,16 @@ class Gate:
     def __init__(self) -> None:
         self._budgets: WeakKeyDictionary[Hints, _Budget] = WeakKeyDictionary()
 
-    def allowance(self, stream: Stream, now: Nanoseconds) -> Nanoseconds | None:
+    def time_left(self, stream: Stream, now: Nanoseconds) -> Nanoseconds | None:
         """For how long the stream may hold the device. None is for ever."""
         if stream.account.is_suspended:
             return 0
         if stream.hints.cap is None and stream.account.hints.cap is None:
             return None
-        return min(budget.allowance(now) for budget in self._budgets_of(stream))
+        return min(budget.time_left(now) for budget in self._budgets_of(stream))
 
     def opens_at(self, stream: Stream) -> Nanoseconds | None:
-        """For a stream that has no allowance."""
+        """For a stream that has no time left."""
         if stream.account.is_suspended:
             return None
         return max(budget.rests_until for budget in self._budgets_of(stream))

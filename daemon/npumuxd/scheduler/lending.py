@@ -1,27 +1,37 @@
-"""A stream that waits lends its urgency to the stream that it waits for, and so on."""
+"""Priority inheritance: a waiting stream lends its urgency to the stream that it waits for."""
+
+from collections.abc import Iterable
 
 from .stream import Stream
 
 
 def lend(lender: Stream, borrower: Stream | None) -> list[Stream]:
-    """Gives the ready streams whose backers have changed."""
+    """Makes the lender back this borrower alone. Returns the streams whose lenders changed."""
     former, lender.borrower = lender.borrower, borrower
     if former is borrower:
         return []
+    changed = []
     if former is not None:
         del former.lenders[lender]
+        changed.append(former)
     if borrower is not None:
         borrower.lenders[lender] = None
-    return [each for each in map(worker_for, (former, borrower)) if each is not None]
+        changed.append(borrower)
+    return changed
 
 
-def worker_for(stream: Stream | None) -> Stream | None:
-    """The ready stream on which this one depends, which may be itself."""
-    # A stream waits for one other at most, so this is a path, unless the program has a cycle.
-    passed = set()
-    while stream is not None and not stream.is_ready:
-        if stream in passed:
-            return None
-        passed.add(stream)
-        stream = stream.borrower
-    return stream
+def workers_for(streams: Iterable[Stream]) -> list[Stream]:
+    """The ready streams on which these depend, however indirectly. That includes themselves."""
+    # A stream waits for one other at most, so each walk is a path. It ends where it meets an
+    # earlier walk, or itself if the program has a cycle.
+    visited: set[Stream] = set()
+    workers = []
+    stream: Stream | None
+    for stream in streams:
+        while stream is not None and stream not in visited:
+            visited.add(stream)
+            if stream.is_ready:
+                workers.append(stream)
+                break
+            stream = stream.borrower
+    return workers

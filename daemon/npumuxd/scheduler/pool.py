@@ -15,7 +15,7 @@ class EnginePool:
         self._ids = count(1)
         self._idle: dict[Account, list[EngineId]] = {}
         self._leases: dict[EngineId, Stream] = {}
-        self._mourners: dict[EngineId, list[Callable[[], None]]] = {}
+        self._death_listeners: dict[EngineId, list[Callable[[], None]]] = {}
         self._outdated: set[EngineId] = set()
         """Leased engines that lack a library which their tenant has come to need."""
 
@@ -42,6 +42,10 @@ class EnginePool:
     def lessee(self, engine: EngineId) -> Stream | None:
         return self._leases.get(engine)
 
+    def lessees(self, account: Account) -> list[Stream]:
+        """The tenant's streams that have commands on an engine."""
+        return [stream for stream in self._leases.values() if stream.account is account]
+
     def recall(self, flight: Flight) -> None:
         """Have the engine hand back the commands that it has not begun."""
         if flight.engine is not None and not flight.is_recalled:
@@ -60,13 +64,13 @@ class EnginePool:
     def destroy(self, engine: EngineId, listeners: list[Callable[[], None]]) -> None:
         """End a lease by killing the engine. The listeners are called once it is gone."""
         del self._leases[engine]
-        self._mourners[engine] = listeners
+        self._death_listeners[engine] = listeners
         self._effects.append(KillEngine(engine))
 
     def forget(self, engine: EngineId) -> None:
         """The engine's process is gone."""
         self._outdated.discard(engine)
-        for listener in self._mourners.pop(engine, ()):
+        for listener in self._death_listeners.pop(engine, ()):
             listener()
         if self._leases.pop(engine, None) is None:
             for idle in self._idle.values():

@@ -1,4 +1,4 @@
-"""Streams, the commands that they queue, and the points at which they meet."""
+"""Streams, the commands that they queue, and the fences that order them."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class Failure(NamedTuple):
     code: Code
     message: str
     origin: int = 0
-    """That of the launch that failed."""
+    """The thread and task id of the launch that failed."""
 
 
 class Alarm(NamedTuple):
@@ -70,26 +70,29 @@ class Account:
 
 
 @dataclass(eq=False, slots=True)
-class Point:
-    """Something that a stream reaches, and that streams and the host can wait for."""
+class Fence:
+    """Something that streams and the host can wait for, such as the record of an event.
+
+    It is pending until it is reached, or until the work that would reach it is cancelled.
+    """
 
     reached_ns: Nanoseconds | None = None
     is_reusable: bool = False
     """Whether it can be cleared and reached again, perhaps by another stream."""
     failure: Failure | None = None
     """What had gone wrong, if anything, in the stream that reached it."""
-    loss: Failure | None = None
+    cancellation: Failure | None = None
     """Why nothing is going to reach it."""
     source: Stream | None = None
     """The stream that reached it, if that was traced."""
-    recorders: list[Stream] = field(default_factory=list)
-    """The streams on their way to it, in the order of submission."""
-    waiters: list[Stream] = field(default_factory=list)
+    recorders: dict[Stream, int] = field(default_factory=dict)
+    """How many records of it each stream has queued, in the order of their first."""
+    waiters: dict[Stream, None] = field(default_factory=dict)
     listeners: list[Callable[[], None]] = field(default_factory=list)
 
     @property
     def is_pending(self) -> bool:
-        return self.reached_ns is None and self.loss is None
+        return self.reached_ns is None and self.cancellation is None
 
 
 class Delay(NamedTuple):
@@ -100,24 +103,28 @@ class Delay(NamedTuple):
 
 
 class Record(NamedTuple):
-    point: Point
-    loss: Failure | None = None
-    """Set if the work before it was dropped: the point is then abandoned, not reached."""
+    """Marks a fence as reached."""
+
+    fence: Fence
+    cancellation: Failure | None = None
+    """Set if the work before it was cancelled. The fence's waiters then fail with this."""
 
 
 class Clear(NamedTuple):
-    """Makes a point unreached again."""
+    """Makes a fence unreached again."""
 
-    point: Point
+    fence: Fence
 
 
 class Wait(NamedTuple):
-    point: Point
+    """Holds the stream until a fence is reached."""
+
+    fence: Fence
     event: int = 0
-    """The handle by which the tenant named the point."""
+    """The handle by which the tenant named the fence."""
     timeout_ns: Nanoseconds = 0
     clears: bool = False
-    """Whether it uses the point up, so that each time it is reached lets one waiter go."""
+    """Whether it uses the fence up, so that each time it is reached lets one waiter go."""
 
 
 class Action(NamedTuple):
@@ -126,13 +133,20 @@ class Action(NamedTuple):
     run: Callable[[Any], None]
 
 
-Command = Compute | Delay | Record | Clear | Wait | Action | Failure
+class Cancelled(NamedTuple):
+    """What a stream held when it was aborted. There may be too much to throw away in one step."""
+
+    commands: deque[Command]
+    cause: Failure
+
+
+Command = Compute | Delay | Record | Clear | Wait | Action | Cancelled | Failure
 """The first two need the device. A `Failure` stands in for a command that can no longer run."""
 
 
 @dataclass(eq=False, slots=True)
 class Flight:
-    """The first commands of a stream's queue, once they have been given to the device."""
+    """The commands in flight: the first of a stream's queue, once a device has been given them."""
 
     size: int
     engine: EngineId | None
@@ -141,14 +155,18 @@ class Flight:
     """The device time at which its `Delay`s end, or an engine is killed. Zero is none yet."""
     spent_ns: Nanoseconds = 0
     verdict: Failure | None = None
-    """Set if its command runs out of time."""
+    """Set if its command must fail, because it ran out of time or may not start."""
     is_recalled: bool = False
     ends: Sequence[Nanoseconds] = ()
     """The device time at which each `Delay` ends."""
+    addresses: list[int] | None = None
+    """The addresses that its commands use, sorted, once a free has needed them."""
     listeners: list[Callable[[], None]] = field(default_factory=list)
 
 
 class Stream:
+    """A queue of commands that run in order on one device."""
+
     def __init__(self, account: Account, device: int, priority: int, number: int = 0) -> None:
         self.account = account
         self.hints = account.hints
@@ -163,11 +181,11 @@ class Stream:
         self.needs_device = True
         """If not, its commands go to an engine at once, and nobody waits for them."""
         self.began_at: Nanoseconds = 0
-        """When it became ready, passed a record while ready, or began to wait for a point."""
+        """When it became ready, passed a record while ready, or began to wait for a fence."""
         self.waiting_since: Nanoseconds = 0
-        self.quiet = Point(reached_ns=0)
-        """Reached once the engine of its dropped work is dead."""
-        self.awaited: Point | None = None
+        self.quiet = Fence(reached_ns=0)
+        """Reached once the engine that ran its cancelled work is dead."""
+        self.awaited: Fence | None = None
         self.alarm: Alarm | None = None
         """Times its wait out."""
         self.borrower: Stream | None = None
@@ -180,6 +198,11 @@ class Stream:
         for each in found:
             found.extend(lender for lender in each.lenders if lender is not self)
         return found
+
+    @property
+    def has_device_work(self) -> bool:
+        """Whether its next command is one for a device, or is in flight already."""
+        return bool(self.queue) and type(self.queue[0]) in (Compute, Delay)
 
     @property
     def urgency(self) -> int:
@@ -197,11 +220,19 @@ class Stream:
         return self.hints.priority * (LEAST_STREAM_PRIORITY + 1) - self.priority
 
     def do_next(self, *commands: Command) -> None:
-        """For use while the stream carries out a command that needs no device."""
+        """Puts commands at the head of the queue. It is for an `Action` or a hook below to call."""
         self.queue.extendleft(reversed(commands))
 
+    def screen(self, batch: list[Compute]) -> list[Compute] | Failure:
+        """Called before a batch starts. Returns the part that may run, or why the first may not."""
+        return batch
+
     def failed(self, failure: Failure) -> None:
+        """Called when the stream gets to a command that has failed."""
         self.failure = failure
+
+    def wait_ended(self, wait: Wait) -> None:
+        """Called when a wait leaves the queue, whether it was met, timed out or cancelled."""
 
     def progressed(self) -> None:
         """Called when commands may have left the queue."""

@@ -10,7 +10,7 @@ from npumux_protocol.limits import TRACE_SPANS
 from npumux_protocol.messages import Span, SpanKind
 
 from ..effects import Compute
-from .stream import Nanoseconds, Point, Stream
+from .stream import Fence, Nanoseconds, Stream
 
 _PIECES_KEPT = 4096
 
@@ -67,13 +67,13 @@ class Tracer:
     def waited(self, stream: Stream, start: Nanoseconds, end: Nanoseconds) -> None:
         self._add(SpanKind.READY, stream, "waiting for the device", start, end)
 
-    def passed(self, stream: Stream, point: Point, start: Nanoseconds, end: Nanoseconds) -> None:
+    def passed(self, stream: Stream, fence: Fence, start: Nanoseconds, end: Nanoseconds) -> None:
         """The stream's wait is over."""
         link = 0
-        if point.source is not None and point.reached_ns is not None:
+        if fence.source is not None and fence.reached_ns is not None:
             link = next(self._links)
             self._add(
-                SpanKind.RECORD, point.source, "record", point.reached_ns, point.reached_ns, link
+                SpanKind.RECORD, fence.source, "record", fence.reached_ns, fence.reached_ns, link
             )
         if link or start < end:
             self._add(SpanKind.WAIT, stream, "waiting for an event", start, end, link)

@@ -9,7 +9,7 @@ from npumux_protocol.messages import Refused
 
 from ..compiler.jobs import JOBS, OUTCOMES, Job
 from ..engine.settings import EngineSettings
-from ..runtime.runtime import Compiled
+from ..runtime.inputs import Compiled
 from ..system import packets
 from .children import CONTINUE_SECONDS, start_child
 from .link import Link

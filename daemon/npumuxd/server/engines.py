@@ -6,12 +6,11 @@ import os
 import select
 import signal
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
-from npumux_protocol.limits import BYTES_A_PLACE, CACHED_KERNELS
+from npumux_protocol.wire import MalformedError
 
-from ..compiler.kernel import Kernel
 from ..effects import (
     ContinueEngine,
     EngineId,
@@ -20,13 +19,15 @@ from ..effects import (
     PauseEngine,
     RunBatch,
     StopEngine,
+    TenantId,
 )
 from ..engine import messages
 from ..engine.messages import CODEC, FINISHED, PAGE_BYTES, PAUSE, REFUSAL
 from ..engine.settings import EngineSettings, Placement
-from ..runtime.runtime import EngineLost, EngineReported, LibrariesLoaded
+from ..runtime.inputs import EngineLost, EngineReported, LibrariesLoaded
 from ..system import linux
-from .children import packet_pair
+from .children import CONTINUE_SECONDS, packet_pair
+from .engine_feed import EngineFeed
 from .forks import ForkServer
 from .link import Link
 from .poller import Poller
@@ -37,14 +38,14 @@ log = logging.getLogger(__name__)
 ENGINES_PER_DEVICE = 16
 """A tenant may have this many for each of the daemon's devices. A preempted stream holds one."""
 
-NUDGE_NS = 500_000_000
+NUDGE_NS = round(CONTINUE_SECONDS * 1e9)
 """How often a process that owes the daemon work is continued, in case another has stopped it."""
 
 _EXIT_WAIT_MS = 2000
 
 
 class EngineProcess:
-    """Until the process says that it has started it must not be stopped, so its batch waits."""
+    """One engine. It must not be stopped before it says that it has started, so a batch waits."""
 
     def __init__(
         self,
@@ -59,17 +60,11 @@ class EngineProcess:
         self.segments = segments
         self.forks = forks
         self._report = report
-        self._placements = placements
-        self._placement: Placement | None = None
         self.pidfd: int | None = None
         self.cause = "the stream's engine died"
         """What its stream is told if it ends."""
         self._has_started = self._has_batch = self._is_stopped = self._is_killed = False
         self._unsent: RunBatch | None = None
-        self._kernels: set[int] = set()
-        self._defined = 0
-        self._mapped: set[int] = set()
-        self._mapped_version = -1
         with ExitStack() as temporary:
             page_fd = linux.sealed_memfd("npumux-page", PAGE_BYTES)
             temporary.callback(os.close, page_fd)
@@ -77,7 +72,8 @@ class EngineProcess:
             self._page = memoryview(self._mapping).cast("Q")
             ours, theirs = packet_pair()
             forks.fork(temporary.enter_context(theirs).fileno(), page_fd)
-        self._link = Link(poller, ours, self._received, self._ended)
+        self._link = Link(poller, ours, self._received, self._ended, self._drained)
+        self._feed = EngineFeed(self._link, poller, segments, placements)
 
     @property
     def is_awaited(self) -> bool:
@@ -107,7 +103,7 @@ class EngineProcess:
             self._signal(signal.SIGCONT)
         if self._unsent is not None and self._is_ready:
             batch, self._unsent = self._unsent, None
-            self._send(batch)
+            self._feed.send(batch)
 
     def nudge(self) -> None:
         self._signal(signal.SIGCONT)
@@ -118,50 +114,17 @@ class EngineProcess:
             self._link.hang_up()
         self._signal(signal.SIGKILL)
 
-    def _send(self, run: RunBatch) -> None:
-        if (placement := self._placements[run.device]) != self._placement:
-            self._placement = placement
-            self._link.send(
-                CODEC.encode(messages.SetPlacement(placement.threads, tuple(placement.cpus)))
-            )
-        if self._mapped_version != self.segments.version:
-            self._update_mappings()
-        if self._defined > CACHED_KERNELS:
-            self._defined = 0
-            self._kernels.clear()
-            self._link.send(CODEC.encode(messages.Forget()))
-        kernels, addresses, scalars, _ = zip(*run.commands, strict=True)
-        ids = tuple([kernel.id for kernel in kernels])
-        if not self._kernels.issuperset(ids):
-            self._define(kernels)
-        self._link.send_whole(CODEC.encode(messages.Run(ids, addresses, scalars, run.is_timed)))
-
-    def _define(self, kernels: Iterable[Kernel]) -> None:
-        for kernel in kernels:
-            if kernel.id not in self._kernels:
-                self._kernels.add(kernel.id)
-                self._defined += 1 + len(kernel.recipe.program) // BYTES_A_PLACE
-                definition = messages.Define(kernel.id, kernel.name, kernel.recipe)
-                self._link.send_whole(CODEC.encode(definition))
-
-    def _update_mappings(self) -> None:
-        windows = self.segments.windows
-        for address in self._mapped - windows.keys():
-            self._link.send(CODEC.encode(messages.Unmap(address)))
-            self._mapped.remove(address)
-        for address in windows.keys() - self._mapped:
-            file, offset, size, _ = windows[address]
-            if file.fd is not None:
-                self._link.send(CODEC.encode(messages.Map(address, size, offset)), [file.fd])
-                self._mapped.add(address)
-        self._mapped_version = self.segments.version
-
     def _received(self, packet: memoryview, fd: int | None) -> None:
-        message = CODEC.decode(packet)
+        try:
+            message = CODEC.decode(packet)
+        except MalformedError:
+            log.exception("an engine sent a malformed message, and is killed")
+            self.kill()
+            return
         if isinstance(message, messages.Report):
             self._has_batch = False
             # BLAS threads spin for a while after a call, on cores that the next engine needs.
-            if self._placement is not None and self._placement.threads > 1:
+            if self._feed.placement is not None and self._feed.placement.threads > 1:
                 self.stop()
             self._report(EngineReported(self._engine, *message))
             return
@@ -175,7 +138,11 @@ class EngineProcess:
         if not self._is_stopped:
             self.resume()
 
+    def _drained(self) -> None:
+        self._feed.carry_on()
+
     def _ended(self) -> None:
+        self._feed.close()
         self._signal(signal.SIGKILL)
         self._link.close()
         if self.pidfd is not None:
@@ -261,6 +228,10 @@ class Engines:
             case KillEngine():
                 process.kill()
         self._nudge_later()
+
+    def tenant_of(self, engine: EngineId) -> TenantId:
+        process = self._processes.get(engine)
+        return 0 if process is None else process.segments.tenant
 
     def close(self) -> None:
         """Returns once the engines are gone, while the fork server is still there to reap them."""

@@ -11,7 +11,7 @@ from contextlib import suppress
 from ..effects import Libraries
 from ..engine.messages import READY
 from ..engine.settings import EngineSettings
-from ..runtime.runtime import LibrariesLoaded
+from ..runtime.inputs import LibrariesLoaded
 from ..system.packets import PACKET_BYTES
 from .children import CONTINUE_SECONDS, start_child
 from .directory import StartError

@@ -4,12 +4,14 @@ import logging
 import os
 import sys
 import threading
-from dataclasses import dataclass
+from collections import OrderedDict
+from dataclasses import dataclass, field
 from queue import SimpleQueue
 from typing import NamedTuple
 
 from npumux_protocol.codes import AclError, Code
 
+from ..effects import TenantId
 from ..system import linux
 
 log = logging.getLogger(__name__)
@@ -44,7 +46,7 @@ class Shredder:
 
 @dataclass(eq=False)
 class File:
-    """It is made when the shim first asks for it, so that a failure has a caller."""
+    """A memory file. It is made when the shim first asks for it, so a failure has a caller."""
 
     size: int
     fd: int | None = None
@@ -60,14 +62,31 @@ class Window(NamedTuple):
     is_own: bool
 
 
-class Segments:
-    """One tenant's."""
+@dataclass(eq=False)
+class Mappings:
+    """Which of a tenant's segments one engine has mapped."""
 
-    def __init__(self, shredder: Shredder) -> None:
+    outdated: OrderedDict[int, None]
+    """The addresses of those that it has yet to map or unmap, oldest change first."""
+    mapped: set[int] = field(default_factory=set)
+
+
+class Segments:
+    """One tenant's segments, by address."""
+
+    def __init__(self, shredder: Shredder, tenant: TenantId = 0) -> None:
+        self.tenant = tenant
         self.windows: dict[int, Window] = {}
-        self.version = 0
-        """Changes whenever there is something new to map, or to unmap."""
         self._shredder = shredder
+        self._mappers: set[Mappings] = set()
+
+    def add_mapper(self) -> Mappings:
+        mappings = Mappings(OrderedDict.fromkeys(self.windows))
+        self._mappers.add(mappings)
+        return mappings
+
+    def remove_mapper(self, mappings: Mappings) -> None:
+        self._mappers.remove(mappings)
 
     def add(self, address: int, size: int) -> None:
         self.windows[address] = Window(File(size), 0, size, is_own=True)
@@ -75,7 +94,7 @@ class Segments:
     def borrow(self, address: int, size: int, lent: Window, offset: int) -> None:
         lent.file.users += 1
         self.windows[address] = Window(lent.file, offset, size, is_own=False)
-        self.version += 1
+        self._changed(address)
 
     def open(self, address: int) -> int:
         window = self.windows.get(address)
@@ -83,7 +102,7 @@ class Segments:
             raise AclError(Code.RT_PARAM_INVALID, f"{address:#x} is not this tenant's")
         if window.file.fd is None:
             window.file.fd = linux.sealed_memfd("npumux-memory", window.size)
-            self.version += 1
+            self._changed(address)
         return window.file.fd
 
     def read_word(self, address: int, offset: int) -> int:
@@ -94,6 +113,13 @@ class Segments:
     def drop(self, address: int) -> None:
         file = self.windows.pop(address).file
         file.users -= 1
-        self.version += 1
+        self._changed(address)
         if not file.users and file.fd is not None:
             self._shredder.shred(file.fd, file.size)
+
+    def _changed(self, address: int) -> None:
+        for mappings in self._mappers:
+            if address in self.windows or address in mappings.mapped:
+                mappings.outdated[address] = None
+            else:
+                mappings.outdated.pop(address, None)

@@ -1,6 +1,5 @@
 """The daemon's one loop: gather inputs, step the core, carry out its effects."""
 
-import gc
 import logging
 import os
 import secrets
@@ -11,28 +10,35 @@ from collections.abc import Callable
 from time import monotonic_ns
 
 from npumux_protocol.codes import Code
-from npumux_protocol.limits import STREAM_CREDITS
-from npumux_protocol.messages import Notice, Refused
+from npumux_protocol.messages import Message, Notice, Refused
 
 from ..config.options import Options
 from ..effects import (
     AddSegment,
+    ContinueEngine,
     DropSegment,
     Effect,
     Evict,
     KillCompiler,
+    KillEngine,
     LendSegment,
     LoadLibraries,
+    PauseEngine,
     ReadWord,
     RunBatch,
     StartCompiling,
     StartEngine,
+    StopEngine,
     Tell,
+    TenantClosed,
     TenantId,
+    evicted_for_bug,
 )
-from ..runtime.runtime import Input, Runtime, TenantAttached, TenantLeft, WordRead
+from ..runtime.inputs import HostIsShort, Input, WordRead
+from ..runtime.runtime import Runtime
+from . import garbage, host_limits
 from .compiler import Compiler
-from .control import Listener
+from .control import Client, Listener
 from .directory import Directory
 from .engines import Engines
 from .poller import Poller
@@ -41,9 +47,6 @@ from .sessions import Sessions
 from .supervisor import Supervisor
 
 log = logging.getLogger(__name__)
-
-_YOUNG_OBJECTS = 2 * STREAM_CREDITS
-"""A stream that fills and empties then starts no collection."""
 
 
 class Server:
@@ -54,7 +57,7 @@ class Server:
         directory: Directory,
         idle_exit_ns: int | None,
     ) -> None:
-        """`reread` raises `ValueError` with the cause."""
+        """`reread` reads the options for a reload, and raises `ValueError` if they are bad."""
         self._options = options
         self._reread = reread
         self._directory = directory
@@ -72,12 +75,11 @@ class Server:
         self._compiler = Compiler(self._poller, options.engine_settings(), self._inputs.append)
         self._sessions = Sessions(self._poller, directory, self._inputs.append)
         self._questions = Questions(self._runtime, self._sessions, self._step)
-        self._listener = Listener(self._poller, directory, self._questions.answer)
+        self._listener = Listener(self._poller, directory, self._answer)
         self._listener.follow(options.rules, options.limits.connections)
 
     def serve(self) -> None:
-        gc.freeze()
-        gc.set_threshold(_YOUNG_OBJECTS)
+        garbage.collect_only_young_objects()
         self._supervisor.ready()
         try:
             while not self._is_stopping:
@@ -95,7 +97,7 @@ class Server:
         may_sleep = not self._inputs and not sessions.has_input
         self._poller.poll(self._runtime.deadline or self._idle_deadline(), may_sleep)
         if sessions.has_input:
-            sessions.receive()
+            sessions.receive(skipped=self._runtime.held_requests)
         deadline = self._runtime.deadline
         if self._inputs or (deadline is not None and deadline <= monotonic_ns()):
             self._step()
@@ -104,53 +106,79 @@ class Server:
             self._is_stopping = True
 
     def _step(self) -> None:
-        inputs = self._inputs.copy()
+        runtime, inputs = self._runtime, self._inputs.copy()
         self._inputs.clear()
-        self._apply(self._runtime.step(monotonic_ns(), inputs))
-        for each in inputs:
-            if type(each) is TenantLeft:
-                del self._sessions.segments[each.tenant]
-                self._supervisor.status_changed()
-                self._is_stopping |= self._is_draining and not self._runtime.tenant_count
-            elif type(each) is TenantAttached:
-                self._supervisor.status_changed()
+        tenants, idle_segments = runtime.tenant_count, runtime.idle_segments
+        self._apply(runtime.step(monotonic_ns(), inputs))
+        if runtime.tenant_count != tenants:
+            self._supervisor.status_changed()
+        if runtime.idle_segments > idle_segments:
+            self._spare_host()
+
+    def _answer(self, client: Client, question: Message, fd: int | None) -> None:
+        """Answers a question, which may take descriptors: for a new tenant, say, or a segment."""
+        self._spare_host()
+        self._questions.answer(client, question, fd)
+
+    def _spare_host(self) -> None:
+        """Gives up freed memory before anybody is refused a descriptor or address space for it."""
+        if self._runtime.idle_segments and host_limits.is_short():
+            self._inputs.append(HostIsShort())
 
     def _apply(self, effects: list[Effect]) -> None:
-        sessions = self._sessions
         notices: defaultdict[TenantId, list[Notice]] = defaultdict(list)
         for effect in effects:
             if isinstance(effect, Tell):
                 notices[effect.tenant].append(effect.notice)
-            elif isinstance(effect, RunBatch):
+                continue
+            if isinstance(effect, RunBatch):
                 # Whoever has just finished hears so before the next engine takes a core.
                 self._tell(notices)
-                self._engines.apply(effect)
-            elif isinstance(effect, StartEngine):
-                self._engines.start(
-                    effect.engine, sessions.segments[effect.tenant], effect.libraries
-                )
-            elif isinstance(effect, LoadLibraries):
-                self._engines.load(effect.libraries)
-            elif isinstance(effect, AddSegment):
-                sessions.segments[effect.tenant].add(effect.address, effect.size)
-            elif isinstance(effect, LendSegment):
-                lent = sessions.segments[effect.lender].windows[effect.segment]
-                borrower = sessions.segments[effect.tenant]
-                borrower.borrow(effect.address, effect.size, lent, effect.offset)
-            elif isinstance(effect, ReadWord):
-                word = sessions.segments[effect.tenant].read_word(effect.segment, effect.offset)
-                self._inputs.append(WordRead(effect.token, word))
-            elif isinstance(effect, DropSegment):
-                sessions.segments[effect.tenant].drop(effect.address)
-            elif isinstance(effect, StartCompiling):
-                self._compiler.compile(effect.serial, effect.job)
-            elif isinstance(effect, KillCompiler):
-                self._compiler.close()
-            elif isinstance(effect, Evict):
-                sessions.evict(effect.tenant, effect.reason)
-            else:
-                self._engines.apply(effect)
+            try:
+                self._carry_out(effect)
+            except Exception as error:
+                self._blame(effect, error)
         self._tell(notices)
+
+    def _carry_out(self, effect: Effect) -> None:
+        segments = self._sessions.segments
+        if isinstance(effect, (RunBatch, PauseEngine, StopEngine, ContinueEngine, KillEngine)):
+            self._engines.apply(effect)
+        elif isinstance(effect, StartEngine):
+            self._engines.start(effect.engine, segments[effect.tenant], effect.libraries)
+            self._spare_host()
+        elif isinstance(effect, LoadLibraries):
+            self._engines.load(effect.libraries)
+        elif isinstance(effect, AddSegment):
+            segments[effect.tenant].add(effect.address, effect.size)
+        elif isinstance(effect, LendSegment):
+            lent = segments[effect.lender].windows[effect.segment]
+            segments[effect.tenant].borrow(effect.address, effect.size, lent, effect.offset)
+        elif isinstance(effect, ReadWord):
+            word = segments[effect.tenant].read_word(effect.segment, effect.offset)
+            self._inputs.append(WordRead(effect.token, word))
+        elif isinstance(effect, DropSegment):
+            segments[effect.tenant].drop(effect.address)
+        elif isinstance(effect, StartCompiling):
+            self._compiler.compile(effect.serial, effect.job)
+        elif isinstance(effect, KillCompiler):
+            self._compiler.close()
+        elif isinstance(effect, Evict):
+            self._sessions.evict(*effect)
+        elif isinstance(effect, TenantClosed):
+            del segments[effect.tenant]
+            if not segments:
+                self._is_stopping |= self._is_draining
+                garbage.collect_everything()
+
+    def _blame(self, effect: Effect, bug: Exception) -> None:
+        """Evicts the tenant that an effect was for, since carrying it out raised an exception."""
+        if hasattr(effect, "tenant"):
+            self._sessions.evict(*evicted_for_bug(effect.tenant, bug))
+        elif hasattr(effect, "engine"):
+            self._sessions.evict(*evicted_for_bug(self._engines.tenant_of(effect.engine), bug))
+        else:
+            log.error("a bug in npumux struck %s", type(effect).__name__, exc_info=bug)
 
     def _tell(self, notices: dict[TenantId, list[Notice]]) -> None:
         while notices:

@@ -1,7 +1,8 @@
 """Who is attached: each tenant's channel, control connection, process and segments."""
 
+import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -12,13 +13,15 @@ from npumux_protocol.messages import Attached, Granted, Notice, OpenSegment, Ref
 from npumux_protocol.settings import Settings
 from npumux_protocol.wire import CODEC, MalformedError
 
-from ..effects import TenantId
-from ..runtime.runtime import Input, Received, TenantAttached, TenantLeft
+from ..effects import TenantId, evicted_for_bug
+from ..runtime.inputs import Input, Received, TenantAttached, TenantLeft
 from .channel import Channel, Channels
 from .control import Client
 from .directory import Directory
 from .poller import Poller
 from .segments import Segments, Shredder
+
+log = logging.getLogger(__name__)
 
 FRAMES_PER_TURN = 64
 """Shared among the tenants that have sent something, so a flood delays nobody for long."""
@@ -54,15 +57,20 @@ class Sessions:
     def has_input(self) -> bool:
         return bool(self._senders)
 
-    def receive(self) -> None:
-        """Report a bounded number of requests."""
+    def receive(self, skipped: Container[TenantId]) -> None:
+        """Reports a bounded number of requests. Those of the skipped tenants stay unread."""
         senders, decode = self._senders, CODEC.decode
         share = max(FRAMES_PER_TURN // (len(senders) or 1), LEAST_FRAMES_PER_TENANT)
         for tenant, session in [*senders.items()]:
+            if tenant in skipped:
+                continue
             try:
                 requests = [*map(decode, session.channel.receive(share))]
             except MalformedError as error:
                 self.evict(tenant, f"it sent a malformed command: {error}")
+                continue
+            except Exception as error:
+                self.evict(*evicted_for_bug(tenant, error))
                 continue
             if requests:
                 self._report(Received(tenant, requests))
@@ -71,8 +79,11 @@ class Sessions:
 
     def tell(self, tenant: TenantId, notices: list[Notice]) -> None:
         session = self.by_tenant.get(tenant)
-        if session and not session.channel.send(CODEC.encode_all(notices)):
-            self.evict(tenant, "it no longer takes the daemon's notices")
+        try:
+            if session and not session.channel.send(CODEC.encode_all(notices)):
+                self.evict(tenant, "it no longer takes the daemon's notices")
+        except Exception as error:
+            self.evict(*evicted_for_bug(tenant, error))
 
     def close(self) -> None:
         self._channels.close()
@@ -88,7 +99,7 @@ class Sessions:
             client.answer(Attached(), *listeners)
         session = Session(tenant, channel, client, pidfd)
         self.by_tenant[tenant] = self._by_client[client] = self._senders[tenant] = session
-        self.segments[tenant] = Segments(self._shredder)
+        self.segments[tenant] = Segments(self._shredder, tenant)
         client.on_close = partial(self._end, session)
         self._report(TenantAttached(tenant, client.pid, settings, client.identity))
         client.log.info("tenant %d attached: %r, pid %d", tenant, settings.name, client.pid)
@@ -99,7 +110,9 @@ class Sessions:
             raise AclError(Code.RT_PARAM_INVALID, f"{request.address:#x} is not this tenant's")
         client.answer(Granted(), self.segments[session.tenant].open(request.address))
 
-    def evict(self, tenant: TenantId, reason: str) -> None:
+    def evict(self, tenant: TenantId, reason: str, bug: Exception | None = None) -> None:
+        if bug is not None:
+            log.error("a bug in npumux struck tenant %d", tenant, exc_info=bug)
         if session := self.by_tenant.get(tenant):
             session.client.log.warning("tenant %d evicted: %r", tenant, reason)
             message = f"the daemon evicted this process: {reason}"

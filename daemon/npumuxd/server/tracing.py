@@ -33,4 +33,4 @@ class Tracing:
         return Spans(page, len(spans), feed.dropped)
 
     def _end(self, uid: int) -> None:
-        self._runtime.end_trace(self._traces.pop(uid)[1])
+        self._runtime.discard_trace(self._traces.pop(uid)[1])

@@ -406,6 +406,7 @@ CALLS = (
     "check_uncaptured",
     "run_at_once",
     "malloc_in_order",
+    "reclaim_memory",
     "take_internal_callback",
 )
 """What the daemon serves. A `Call` names one by its place here."""

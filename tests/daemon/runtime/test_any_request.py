@@ -6,7 +6,8 @@ NPUMUX_FUZZ_SEEDS=500 runs the long form.
 import gc
 import os
 import struct
-from collections import defaultdict
+from collections import Counter, defaultdict
+from contextlib import contextmanager
 from random import Random
 
 import msgpack
@@ -24,6 +25,7 @@ from rig.core import NUMBERS, Core, fill, floats, together
 
 SEEDS = int(os.environ.get("NPUMUX_FUZZ_SEEDS", "4"))
 REQUESTS = 5000
+CORE = "npumuxd.runtime", "npumuxd.scheduler", "npumuxd.effects"
 SECOND = 1_000_000_000
 
 PLAIN = {
@@ -288,12 +290,28 @@ def tenants_in_memory():
 
 def counts_of(tenant):
     """One that drifted would in time refuse a tenant that holds nothing."""
-    spent = tenant.kernel_budget.spent_bytes
-    return tenant.queued, tenant.captured_commands, tenant.discards.marks, spent
+    waits = tenant.contexts.event_waits
+    spent = tenant.kernels.budget.spent_bytes
+    return tenant.contexts.queued, tenant.captures.size, tenant.discards.count, spent, len(waits)
 
 
-def fuzz(seed, learned):
-    random, core, before = Random(seed), Core(), tenants_in_memory()
+@contextmanager
+def leaving_no_cycles():
+    """The daemon seldom collects old objects, so the core's must go by reference counting."""
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        yield
+        gc.collect()
+        ours = [each for each in gc.garbage if type(each).__module__.startswith(CORE)]
+        assert Counter(map(type, ours)) == {}
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()
+
+
+def fuzz(core, seed, learned):
+    random, before = Random(seed), tenants_in_memory()
     bystander = Bystander(core)
     fuzzers = [Fuzzer(core, random, bystander, learned) for _ in range(2)]
     fuzzers[1].keys = fuzzers[0].keys
@@ -314,7 +332,7 @@ def fuzz(seed, learned):
     assert (core.engines, any(core.segments.values()), core.runtime.deadline) == ({}, False, None)
     assert core.runtime.cache_status().compiling == 0
     gc.collect()
-    assert set(map(counts_of, tenants)) == {(0, 0, 0, 0)}
+    assert set(map(counts_of, tenants)) == {(0, 0, 0, 0, 0)}
     tenants.clear()
     assert all(each in before for each in tenants_in_memory())
 
@@ -324,7 +342,9 @@ def test_any_request():
     learned = defaultdict(list)
     for seed in range(SEEDS):
         try:
-            fuzz(seed, learned)
+            core = Core()
+            with leaving_no_cycles():
+                fuzz(core, seed, learned)
         except Exception as error:
             error.add_note(f"with seed {seed}")
             raise

@@ -179,9 +179,9 @@ def test_open_scopes(peer, capturing):
 
 
 @pytest.mark.parametrize(("extra", "code"), [(0, 0), (1, Code.RT_STREAM_CAPTURE_INVALIDATED)])
-def test_meetings_of_a_replay(peer, capturing, extra, code):
+def test_external_dependencies_of_a_replay(peer, capturing, extra, code):
     notify = peer.call("aclrtCreateNotify", 0)
-    for _ in range(limits.MEETINGS_PER_REPLAY + extra):
+    for _ in range(limits.EXTERNAL_DEPENDENCIES + extra):
         peer.call("aclrtRecordNotify", notify, capturing)
     assert peer.code("aclmdlRICaptureEnd", capturing) == code
 
@@ -225,8 +225,10 @@ def test_a_replay_that_needs_no_device_does_not_hold_the_loop(core, peer, captur
     for _ in range(1000):
         peer.call("aclrtResetEvent", event, capturing)
     replay, wait = peer.call("aclmdlRICaptureEnd", capturing), peer.follow(capturing)
-    peer.call("aclmdlRIExecuteAsync", replay, capturing)
+    core.is_patient = False
+    peer.send(peer.request("aclmdlRIExecuteAsync", replay, capturing))
     assert peer.ask(wait) is None
+    core.is_patient = True
     core.advance(1000)
     assert peer.answers[wait.ticket].code == 0
 
@@ -322,7 +324,7 @@ def test_the_operands_of_an_operator(peer):
 
 def test_a_fault_in_a_rule_costs_only_the_call(peer, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(operator, "rule_for", lambda _: 1 // 0)
+        patch.setattr(operator, "match_arguments", lambda *_: 1 // 0)
         refusal = peer.ask(negation(peer, 4))
     assert (refusal.code, "ZeroDivisionError" in refusal.message) == (Code.OP_LOAD_FAILED, True)
     assert peer.ask(negation(peer, 4)).code == 0

@@ -9,16 +9,16 @@ from npumux_protocol.c_api.functions import CALLS
 from npumux_protocol.limits import CREDIT_BATCH, STREAM_CREDITS
 from npumux_protocol.settings import Settings
 from npumuxd import effects as e
-from npumuxd.runtime.machine import Config, DeviceConfig
-from npumuxd.runtime.runtime import (
+from npumuxd.runtime.inputs import (
     EngineLost,
     EngineReported,
     Received,
-    Runtime,
     TenantAttached,
     TenantLeft,
     WordRead,
 )
+from npumuxd.runtime.machine import Config, DeviceConfig
+from npumuxd.runtime.runtime import Runtime
 
 NUMBERS = {name: number for number, name in enumerate(CALLS)}
 
@@ -31,7 +31,10 @@ class Core:
         self.context, _, _, self.stream = opened
 
     def step(self, *inputs):
-        return self.runtime.step(0, inputs)
+        effects = self.runtime.step(0, inputs)
+        while self.runtime.is_behind:
+            effects += self.runtime.step(0, ())
+        return effects
 
     def send(self, *requests):
         return self.step(Received(1, requests))
@@ -80,7 +83,7 @@ def test_a_freed_block_waits_for_its_flight_and_fails_what_has_not_begun(core):
     core.send(core.fill(address), core.fill(address + 64), m.Follow(7, core.stream))
     assert e.PauseEngine(1) in core.send(core.request("aclrtFree", address))
     assert core.call("aclrtMalloc", 4 << 20, 0) != address
-    (record,) = core.step(EngineReported(1, 1))
+    (record,) = core.step(EngineReported(1, 1)) + core.step()
     assert record.notice.code == 507015
     assert core.call("aclrtMalloc", 4 << 20, 0) == address
 
@@ -126,7 +129,7 @@ def test_a_tenant_that_leaves_takes_its_engines_and_memory(core):
     address = core.call("aclrtMalloc", 64, 0)
     core.send(core.fill(address), m.Follow(7, core.stream))
     effects = [each for each in core.step(TenantLeft(1)) if not isinstance(each, e.Tell)]
-    assert effects == [e.DropSegment(1, address), e.KillEngine(1)]
+    assert effects == [e.KillEngine(1), e.DropSegment(1, address), e.TenantClosed(1)]
     assert [row.memory_used for row in core.runtime.status()] == [0, 0]
 
 
@@ -151,6 +154,6 @@ def test_what_no_shim_sends_costs_the_tenant_its_place(core, requests):
 def test_a_free_fails_a_command_that_waits_for_the_device_and_sends_no_batch(core):
     block, other = core.call("aclrtMalloc", 8, 0), core.call("aclrtCreateStream")
     core.send(core.fill()._replace(stream=other), core.fill(block), m.Follow(7, core.stream))
-    told = [each.notice for each in core.send(core.request("aclrtFree", block))]
-    assert [each.code for each in told if isinstance(each, m.EventRecord)] == [507015]
-    assert core.step(EngineReported(1, 1)) == []
+    core.send(core.request("aclrtFree", block))
+    (told,) = core.step(EngineReported(1, 1)) + core.step()
+    assert (told.notice.ticket, told.notice.code) == (7, 507015)

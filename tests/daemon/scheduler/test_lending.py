@@ -1,4 +1,4 @@
-from npumuxd.scheduler.stream import Point
+from npumuxd.scheduler.stream import Fence
 from rig.story import Story
 
 
@@ -6,9 +6,9 @@ def test_a_waiter_lends_its_urgency_up_to_the_record_and_no_further():
     story = Story()
     low, middle, high = (story.stream(priority=each) for each in (0, 5, 9))
     hog = middle.submit(ms=100)
-    needed, point, rest = low.submit(ms=10), low.record(), low.submit(ms=10)
+    needed, fence, rest = low.submit(ms=10), low.record(), low.submit(ms=10)
     story.advance(ms=1)
-    urgent = high.wait(point).submit(ms=1)
+    urgent = high.wait(fence).submit(ms=1)
     story.drain()
     assert [job.finished_ms for job in (needed, urgent, hog, rest)] == [11, 12, 111, 121]
 
@@ -28,18 +28,18 @@ def test_lending_is_transitive_and_crosses_devices():
 def test_a_wait_that_comes_before_its_record_lends_once_there_is_one():
     story = Story()
     story.stream(priority=5).submit(ms=100)
-    point, low = Point(is_reusable=True), story.stream()
-    urgent = story.stream(priority=9).wait(point).submit(ms=1)
+    fence, low = Fence(is_reusable=True), story.stream()
+    urgent = story.stream(priority=9).wait(fence).submit(ms=1)
     low.submit(ms=10)
     story.advance(ms=20)
-    low.record(point)
+    low.record(fence)
     story.drain()
     assert urgent.finished_ms == 31
 
 
 def test_a_cycle_of_waits_holds_up_nobody_else():
     story = Story()
-    first, second, there, back = story.stream(priority=9), story.stream(), Point(), Point()
+    first, second, there, back = story.stream(priority=9), story.stream(), Fence(), Fence()
     first.wait(back).record(there)
     second.wait(there).record(back)
     bystander = story.stream().submit(ms=1)
@@ -51,8 +51,8 @@ def test_a_long_chain_of_waits_is_released_without_recursion():
     story = Story()
     head = story.stream()
     head.submit(ms=1)
-    point = head.record()
+    fence = head.record()
     for _ in range(1900):
-        point = story.stream(sibling=head).wait(point).record()
+        fence = story.stream(sibling=head).wait(fence).record()
     story.drain()
-    assert point.reached_ns == 1_000_000
+    assert fence.reached_ns == 1_000_000

@@ -57,7 +57,7 @@ class Programs(RuleBasedStateMachine):
         jobs = stream.submit_many(count, ms)
         self.jobs[stream] += jobs
         self.owed_ns[stream.account] += count * ms * MS
-        self.after += [(point, jobs[0], ms) for point in self.awaited[stream]]
+        self.after += [(fence, jobs[0], ms) for fence in self.awaited[stream]]
         self.advance(pause)
 
     @rule(number=ANY, count=st.sampled_from([1, 12]), ms=LENGTH)
@@ -75,8 +75,8 @@ class Programs(RuleBasedStateMachine):
     @precondition(lambda self: self.records)
     @rule(number=ANY, record=ANY)
     def wait(self, number, record):
-        point, _ = self.records[record % len(self.records)]
-        self.awaited[self.stream(number).wait(point)].append(point)
+        fence, _ = self.records[record % len(self.records)]
+        self.awaited[self.stream(number).wait(fence)].append(fence)
 
     @rule(ms=LENGTH)
     def advance(self, ms):
@@ -109,10 +109,10 @@ class Programs(RuleBasedStateMachine):
             assert [job for job in self.story.finished if job.stream is stream] == self.jobs[stream]
             assert (len(stream.queue), stream.backers()) == (0, [stream])
             assert stream.account.device_ns == self.owed_ns[stream.account]
-        for point, before in self.records:
-            assert all(job.finished_ms <= point.reached_ns / MS for job in before)
-        for point, job, ms in self.after:
-            assert round((job.finished_ms - ms) * MS) >= point.reached_ns
+        for fence, before in self.records:
+            assert all(job.finished_ms <= fence.reached_ns / MS for job in before)
+        for fence, job, ms in self.after:
+            assert round((job.finished_ms - ms) * MS) >= fence.reached_ns
         assert self.story.scheduler.deadline is None, "an idle device keeps a timer"
 
 

@@ -1,5 +1,5 @@
 from npumux_protocol.codes import Code
-from npumuxd.scheduler.stream import Failure, Point, Wait
+from npumuxd.scheduler.stream import Failure, Fence, Wait
 from rig.story import MS, Story
 
 
@@ -54,7 +54,7 @@ def test_a_wait_that_ends_in_time_leaves_no_alarm():
 
 
 def test_a_slot_is_not_abandoned_while_another_stream_is_on_its_way_there():
-    story, slot = Story(), Point(is_reusable=True)
+    story, slot = Story(), Fence(is_reusable=True)
     doomed, other, waiter = story.stream(), story.stream(device=1), story.stream()
     for stream, ms in ((doomed, 1000), (other, 20)):
         stream.submit(ms)

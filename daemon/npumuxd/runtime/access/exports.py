@@ -18,8 +18,10 @@ class Importer(NamedTuple):
     uid: int
 
 
-@dataclass(eq=False, kw_only=True)
+@dataclass(eq=False, kw_only=True, slots=True)
 class Export:
+    """Memory, an event or a notify that other processes can import."""
+
     key: bytes = b""
     uid: int = 0
     pids: set[int] | None = field(default=None)
@@ -36,13 +38,15 @@ class Export:
 
 
 class Exports:
+    """The directory of all tenants' exports."""
+
     def __init__(self, seed: bytes) -> None:
         self._seed = seed
         self._serials = count()
         self._by_key: dict[bytes, Export] = {}
 
     def publish(self, export: Export, uid: int, pids: set[int] | None) -> bytes:
-        """No key can be guessed from the others without the seed."""
+        """Returns the export's key, which nobody can guess from other keys without the seed."""
         if not export.key:
             export.key = sha256(b"%d:%b" % (next(self._serials), self._seed)).hexdigest().encode()
             export.uid, export.pids = uid, pids

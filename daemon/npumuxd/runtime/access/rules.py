@@ -11,7 +11,7 @@ ROOT = 0
 
 
 class Identity(NamedTuple):
-    """The kernel's word on who opened a connection."""
+    """Who opened a connection, as the kernel reports it."""
 
     uid: int = ROOT
     groups: frozenset[int] = frozenset()
@@ -19,7 +19,7 @@ class Identity(NamedTuple):
 
 @dataclass(frozen=True)
 class Rule:
-    """Its caps are for one user, over all of that user's tenants."""
+    """What the config allows a user. Each limit is for all of that user's tenants together."""
 
     is_admin: bool = False
     max_priority: int = 0
@@ -36,7 +36,7 @@ class Rule:
         return self.devices is None or device in self.devices
 
     def visible(self, wanted: str | None, devices: int) -> list[int]:
-        """The user's devices are numbered from 0, as a container's are."""
+        """The devices that a process sees. The user's own are numbered from 0, as a container's."""
         allowed = range(devices) if self.devices is None else self.devices
         return [allowed[each] for each in visible_devices(wanted, len(allowed))]
 
@@ -51,7 +51,7 @@ class Rules:
     owner: int = ROOT
     by_user: Mapping[int, Rule] = field(default_factory=dict)
     by_group: Mapping[int, Rule] = field(default_factory=dict)
-    """The first that fits counts."""
+    """A user who is in several of these groups gets the rule of the first."""
 
     @property
     def admit_others(self) -> bool:

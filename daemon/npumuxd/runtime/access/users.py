@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import dataclass
 from math import inf
 from typing import Any
 
@@ -10,22 +11,37 @@ from npumux_protocol.settings import Settings
 from npumux_protocol.sizes import format_size
 
 from ...scheduler.stream import Hints, Team
-from ..memory.allocator import Allowance
 from .rules import Identity, Rule
 
 _ROUNDING = 1e-9
 
 
+@dataclass(eq=False)
+class UserQuota:
+    """The memory that one user's tenants hold between them, on all devices and pinned."""
+
+    limit: int | None = None
+    used: int = 0
+    """The bytes of their blocks."""
+    reserved: int = 0
+    """The bytes of their segments, which is what counts against the limit."""
+    segments: int = 0
+
+    @property
+    def room(self) -> int:
+        return 1 << 63 if self.limit is None else self.limit - self.reserved
+
+
 class User:
-    """It outlasts its tenants, so that starting afresh wins back no turns and no lent memory."""
+    """A user outlasts their tenants, so that starting afresh wins back no turns or lent memory."""
 
     def __init__(self, identity: Identity, rule: Rule) -> None:
         self.uid = identity.uid
         self.members: set[Hints] = set()
-        """Each tenant's."""
-        self.presences: Counter[int] = Counter()
-        """The tenants that have a context on each device."""
-        self.allowance = Allowance()
+        """The hints of each of their tenants."""
+        self.tenants_on: Counter[int] = Counter()
+        """How many of their tenants have a context on each device."""
+        self.quota = UserQuota()
         self._team = Team()
         self.follow(identity, rule)
 
@@ -35,7 +51,7 @@ class User:
 
     def follow(self, identity: Identity, rule: Rule) -> None:
         self.identity, self.rule = identity, rule
-        self.allowance.limit = rule.memory_bytes
+        self.quota.limit = rule.memory_bytes
         self._team.weight = rule.max_weight or 1
 
     def hints_for(self, asked: Settings) -> Hints:
@@ -58,7 +74,7 @@ class User:
         self.check_hints({name: each for name, each in hints if each != getattr(defaults, name)})
 
     def check_hints(self, asked: Mapping[str, Any], replaced: Hints | None = None) -> None:
-        """`asked` has some of the fields of `Hints`."""
+        """Raises `AclError` if the rule forbids these values, which are fields of `Hints`."""
         rule = self.rule
         if (priority := asked.get("priority", -inf)) > rule.max_priority:
             raise self._refusal(f"asked for priority {priority}", "max_priority", rule.max_priority)
@@ -76,22 +92,22 @@ class User:
             )
 
     def lower(self, hints: Hints) -> None:
-        """To what a new rule allows. The team's weight caps theirs."""
+        """Lowers a tenant's hints to what a new rule allows. The team's weight caps its own."""
         least = self.rule.min_deadline_ns
         hints.team = self.team
         hints.priority = min(hints.priority, self.rule.max_priority)
         if hints.deadline_ns is not None:
             hints.deadline_ns = None if least is None else max(hints.deadline_ns, least)
 
-    def arrive_on(self, device: int) -> None:
+    def check_device(self, device: int) -> None:
+        """Raises `AclError` if one more of their tenants may not use the device."""
         if not self.rule.allows(device):
             raise self._refusal(
                 f"asked for device {device}", "devices", list(self.rule.devices or ())
             )
-        in_use, most = +self.presences, self.rule.max_devices
+        in_use, most = +self.tenants_on, self.rule.max_devices
         if most is not None and device not in in_use and len(in_use) >= most:
             raise self._refusal(f"{len(in_use)} devices in use already", "max_devices", most)
-        self.presences[device] += 1
 
     def _refusal(self, fact: str, key: str, value: object) -> AclError:
         return AclError(

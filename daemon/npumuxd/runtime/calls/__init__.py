@@ -1,4 +1,4 @@
-"""The ACL functions whose rules are in the daemon. Importing a module registers its own."""
+"""Serves a tenant's requests. Importing a module registers the ACL functions that it holds."""
 
 from . import (  # noqa: F401
     callbacks,
@@ -14,6 +14,6 @@ from . import (  # noqa: F401
     streams,
     super_kernels,
 )
-from .dispatch import serve
+from .requests import HANDLERS
 
-__all__ = ["serve"]
+__all__ = ["HANDLERS"]

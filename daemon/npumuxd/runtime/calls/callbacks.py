@@ -9,7 +9,7 @@ from ..streams.callbacks import (
     UNSUBSCRIBED_STREAM,
     Callback,
     CallbackQueue,
-    Channel,
+    ThreadKind,
     unsubscribed_thread,
 )
 from .caller import SECOND, Caller
@@ -20,31 +20,32 @@ _FOREVER = -1
 
 @serves("aclrtSubscribeReport")
 def subscribe_report(caller: Caller, thread: int, handle: int) -> None:
-    caller.tenant.callbacks.subscribe(Channel.REPORT, thread, caller.own_stream(handle))
+    caller.tenant.callbacks.subscribe(ThreadKind.REPORT, thread, caller.own_stream(handle))
 
 
 @serves("aclrtSubscribeHostFunc")
 def subscribe_host_functions(caller: Caller, thread: int, handle: int) -> None:
-    caller.tenant.callbacks.subscribe(Channel.HOST_FUNCTION, thread, caller.own_stream(handle))
+    caller.tenant.callbacks.subscribe(ThreadKind.HOST_FUNCTION, thread, caller.own_stream(handle))
 
 
 @serves("aclrtUnSubscribeReport")
 def unsubscribe_report(caller: Caller, thread: int, handle: int) -> None:
-    _unsubscribe(caller, Channel.REPORT, thread, handle)
+    _unsubscribe(caller, ThreadKind.REPORT, thread, handle)
 
 
 @serves("aclrtUnSubscribeHostFunc")
 def unsubscribe_host_functions(caller: Caller, thread: int, handle: int) -> None:
-    _unsubscribe(caller, Channel.HOST_FUNCTION, thread, handle)
+    _unsubscribe(caller, ThreadKind.HOST_FUNCTION, thread, handle)
 
 
-def _unsubscribe(caller: Caller, channel: Channel, thread: int, handle: int) -> None:
+def _unsubscribe(caller: Caller, kind: ThreadKind, thread: int, handle: int) -> None:
     stream = caller.own_stream(handle)
-    if channel not in stream.subscriptions:
+    queue = caller.tenant.callbacks.subscriptions(stream).get(kind)
+    if queue is None:
         raise AclError(Code.RT_STREAM_SUBSCRIBE, "no thread is subscribed to the stream")
-    if stream.subscriptions[channel].thread != thread:
+    if queue.thread != thread:
         raise AclError(Code.RT_THREAD_SUBSCRIBE, "another thread is subscribed to the stream")
-    caller.tenant.callbacks.unsubscribe(channel, stream)
+    caller.tenant.callbacks.unsubscribe(kind, stream)
 
 
 @serves("aclrtLaunchCallback")
@@ -52,21 +53,21 @@ def launch_callback(caller: Caller, function: int, data: int, blocks: int, handl
     if blocks not in (0, 1):
         raise AclError(Code.INVALID_PARAM, f"{blocks} is not an aclrtCallbackBlockType")
     stream, call = caller.open_queue(handle), caller.tenant.callbacks.call
-    if Channel.REPORT not in stream.subscriptions:
+    if ThreadKind.REPORT not in caller.tenant.callbacks.subscriptions(stream):
         raise AclError(UNSUBSCRIBED_STREAM.code, UNSUBSCRIBED_STREAM.message)
-    stream.submit(Action(partial(call, Channel.REPORT, function, data, bool(blocks))))
+    stream.submit(Action(partial(call, ThreadKind.REPORT, function, data, bool(blocks))))
     caller.wait_for_room(stream)
 
 
 @serves("aclrtLaunchHostFunc")
 def launch_host_function(caller: Caller, handle: int, function: int, data: int) -> None:
     stream, callbacks = caller.open_queue(handle), caller.tenant.callbacks
-    if Channel.HOST_FUNCTION not in stream.subscriptions:
-        if Channel.REPORT in stream.subscriptions:
+    if ThreadKind.HOST_FUNCTION not in callbacks.subscriptions(stream):
+        if ThreadKind.REPORT in callbacks.subscriptions(stream):
             message = "the stream has a report thread (use aclrtLaunchCallback on it)"
             raise AclError(Code.RT_STREAM_SUBSCRIBE, message)
-        stream.subscriptions[Channel.INTERNAL] = callbacks.internal
-    stream.submit(Action(partial(callbacks.call, Channel.HOST_FUNCTION, function, data, True)))
+        callbacks.subscribe_internal(stream)
+    stream.submit(Action(partial(callbacks.call, ThreadKind.HOST_FUNCTION, function, data, True)))
     caller.wait_for_room(stream)
 
 
@@ -77,38 +78,45 @@ def set_exception_callback(caller: Caller, function: int) -> None:
 
 @serves("aclrtProcessReport")
 def process_report(caller: Caller, timeout_ms: int) -> None:
-    _process(caller, Channel.REPORT, timeout_ms)
+    _process(caller, ThreadKind.REPORT, timeout_ms)
 
 
 @serves("aclrtProcessHostFunc")
 def process_host_function(caller: Caller, timeout_ms: int) -> None:
-    _process(caller, Channel.HOST_FUNCTION, timeout_ms)
+    _process(caller, ThreadKind.HOST_FUNCTION, timeout_ms)
 
 
 @serves("take_internal_callback")
 def take_internal_callback(caller: Caller) -> None:
-    if caller.tenant.is_leaving:
+    if caller.tenant.options.is_finalized:
         raise AclError(Code.UNINITIALIZE, "ACL is finalized")
     _take(caller, caller.tenant.callbacks.internal, _FOREVER)
 
 
-def _process(caller: Caller, channel: Channel, timeout_ms: int) -> None:
+def _process(caller: Caller, kind: ThreadKind, timeout_ms: int) -> None:
     if timeout_ms != _FOREVER and not 0 < timeout_ms < 1 << 31:
         message = f"the timeout is {timeout_ms}: give milliseconds from 1, or -1 for none"
         raise AclError(Code.INVALID_PARAM, message)
-    queue = caller.tenant.callbacks.queues.get((channel, caller.thread))
+    queue = caller.tenant.callbacks.queues.get((kind, caller.thread))
     if queue is None:
         raise unsubscribed_thread()
     _take(caller, queue, timeout_ms)
 
 
 def _take(caller: Caller, queue: CallbackQueue, timeout_ms: int) -> None:
-    scheduler = caller.tenant.machine.scheduler
+    """Blocks the call until there is a callback for its thread to run."""
+    process, callbacks = caller.tenant.process, caller.tenant.callbacks
+    scheduler = process.scheduler
     alarm: Alarm | None = None
 
     def take(outcome: Callback | AclError) -> None:
         scheduler.alarms.cancel(alarm)
-        answer(outcome if isinstance(outcome, AclError) else _instructions(outcome))
+        if isinstance(outcome, AclError):
+            answer(outcome)
+        else:
+            put_back = partial(callbacks.put_back, queue, outcome)
+            process.blocked_calls.undo_if_abandoned(caller.ticket, put_back)
+            answer(_instructions(outcome))
 
     def withdraw() -> None:
         scheduler.alarms.cancel(alarm)
@@ -118,10 +126,10 @@ def _take(caller: Caller, queue: CallbackQueue, timeout_ms: int) -> None:
         withdraw()
         answer(AclError(Code.RT_REPORT_TIMEOUT, f"no callback came in {timeout_ms} ms"))
 
-    answer = caller.defer(withdraw)
+    answer = caller.defer(withdraw, is_abandonable=True)
     if timeout_ms != _FOREVER:
-        alarm = scheduler.alarms.set(scheduler.now + timeout_ms * SECOND // 1000, time_out)
-    caller.tenant.callbacks.offer(queue, take)
+        alarm = scheduler.call_later(process.account, timeout_ms * SECOND // 1000, time_out)
+    callbacks.offer(queue, take)
 
 
 def _instructions(callback: Callback) -> tuple[object, ...]:

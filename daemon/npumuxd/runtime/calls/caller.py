@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.limits import QUEUED_PER_TENANT, STREAM_CREDITS
 from npumux_protocol.messages import Reply, Values
 
-from ...scheduler.stream import Failure, Nanoseconds, Point
-from ..streams.host_waits import HostWait
-from ..streams.resources import Presence
-from ..streams.stream import Context, Event, Notify, TenantStream
+from ...scheduler.stream import Fence, Nanoseconds
+from ..streams.events import Event, Notify
+from ..streams.host_waits import block_until, ends_of
+from ..streams.resources import DeviceResources
+from ..streams.stream import Context, TenantStream
 from ..tenant import Tenant
 
 T = TypeVar("T")
@@ -25,7 +27,7 @@ def invalid(message: str) -> AclError:
 
 
 def timeout_ns(seconds: int) -> Nanoseconds:
-    """Of a stream's wait. Zero is none."""
+    """The timeout of a stream's wait, where zero means none."""
     if not 0 <= seconds < 1 << 32:
         raise invalid(f"the timeout is {seconds}: give seconds from 1, or 0 for none")
     return seconds * SECOND
@@ -49,7 +51,7 @@ class Caller:
     @property
     def context(self) -> Context:
         tenant = self.tenant
-        if self.context_handle not in tenant.contexts:
+        if self.context_handle not in tenant.contexts.by_handle:
             if tenant.options.default_device is None:
                 raise AclError(
                     Code.RT_CONTEXT_NULL,
@@ -57,23 +59,23 @@ class Caller:
                 )
             device = self.device(tenant.options.default_device)
             self.enter_default_context(device)
-            tenant.device_references[device] = max(tenant.device_references[device], 1)
-        return tenant.contexts[self.context_handle]
+            tenant.contexts.references[device] = max(tenant.contexts.references[device], 1)
+        return tenant.contexts.by_handle[self.context_handle]
 
     @property
-    def presence(self) -> Presence:
-        return self.tenant.presences[self.context.device]
+    def resources(self) -> DeviceResources:
+        return self.tenant.contexts.resources[self.context.device]
 
     def enter_default_context(self, device: int) -> None:
         tenant = self.tenant
-        handle = tenant.default_contexts.setdefault(device, next(tenant.machine.handles))
-        if handle not in tenant.contexts:
+        handle = tenant.contexts.defaults.setdefault(device, tenant.process.new_handle())
+        if handle not in tenant.contexts.by_handle:
             tenant.open_context(device, handle)
         self.context_handle = handle
 
     def device(self, device_id: int) -> int:
         """The machine's number for the device that the tenant knows by this id."""
-        devices = self.tenant.devices
+        devices = self.tenant.access.visible_devices
         if not 0 <= device_id < len(devices):
             raise AclError(
                 Code.RT_INVALID_DEVICEID,
@@ -83,8 +85,9 @@ class Caller:
 
     def stream(self, handle: int) -> TenantStream:
         if handle:
-            return look_up(self.tenant.streams, handle, "stream")
-        return self.context.default_stream
+            return look_up(self.tenant.contexts.streams, handle, "stream")
+        context = self.context
+        return context.streams[context.default_stream]
 
     def own_stream(self, handle: int) -> TenantStream:
         context, stream = self.context, self.stream(handle)
@@ -99,37 +102,37 @@ class Caller:
         stream = self.own_stream(handle)
         if failure := stream.context.failure:
             raise AclError(failure.code, failure.message)
-        if self.tenant.queued >= QUEUED_PER_TENANT:
+        if self.tenant.contexts.queued >= QUEUED_PER_TENANT:
             message = f"this process has {QUEUED_PER_TENANT} commands queued (synchronise first)"
             raise AclError(Code.RT_STREAM_TASK_FULL, message)
         return stream
 
     def event(self, handle: int) -> Event:
-        return look_up(self.tenant.events, handle, "event")
+        return look_up(self.tenant.events.by_handle, handle, "event")
 
     def notify(self, handle: int) -> Notify:
-        return look_up(self.tenant.notifies, handle, "notify")
+        return look_up(self.tenant.events.notifies, handle, "notify")
 
     def answer(self, result: Result | AclError = None) -> None:
-        code, message = (result.code, result.message) if isinstance(result, AclError) else (0, "")
-        if result is None or isinstance(result, AclError):
-            result = ()
-        results = result if isinstance(result, tuple) else (result,)
-        self.tenant.tell(Reply(self.ticket, code, message, self.context_handle, results))
+        """Sends the reply, once any long work that the call began is done."""
+        process = self.tenant.process
+        process.scheduler.pacer.call_in_order(process.account, partial(self._reply, result))
 
-    def defer(self, cancel: Callable[[], None]) -> Callable[[Result | AclError], None]:
-        """The call is answered through the function returned, unless `cancel` is called first."""
+    def defer(
+        self, cancel: Callable[[], None], is_abandonable: bool = False
+    ) -> Callable[[Result | AclError], None]:
+        """Blocks the call. The function returned answers it, unless `cancel` is called first."""
 
         def answer(result: Result | AclError) -> None:
-            del self.tenant.waits[self.ticket]
+            self.tenant.process.blocked_calls.end(self.ticket)
             self.answer(result)
 
-        self.tenant.begin_wait(self.ticket, cancel)
+        self.tenant.process.blocked_calls.begin(self.ticket, cancel, is_abandonable)
         self.is_deferred = True
         return answer
 
     def wait_for_room(self, stream: TenantStream) -> None:
-        """These calls carry no credit, so it is their answer that holds a flood back."""
+        """Blocks the call while the stream is full, since calls spend no credits."""
         if len(stream.queue) > STREAM_CREDITS:
 
             def resume() -> None:
@@ -138,16 +141,19 @@ class Caller:
             answer = self.defer(lambda: stream.held_calls.remove(resume))
             stream.held_calls.append(resume)
 
-    def after(self, points: list[Point], then: Callable[[], Result | AclError]) -> None:
-        """Finish the call once the points are reached, whatever became of the work."""
-
-        def finish(_: Failure | None) -> None:
-            self.answer(then())
-
+    def after(self, fences: list[Fence], then: Callable[[], Result | AclError]) -> None:
+        """Finishes the call once no fence is pending, whatever became of the work."""
         self.is_deferred = True
-        HostWait(self.tenant, self.ticket, points, finish)
+        block_until(self.tenant.process, self.ticket, fences, lambda _: self.answer(then()))
 
     def after_work(
         self, streams: list[TenantStream], then: Callable[[], Result | AclError]
     ) -> None:
-        self.after([*map(self.tenant.machine.scheduler.end_of, streams)], then)
+        self.after(ends_of(self.tenant.process, streams), then)
+
+    def _reply(self, result: Result | AclError) -> None:
+        code, message = (result.code, result.message) if isinstance(result, AclError) else (0, "")
+        if result is None or isinstance(result, AclError):
+            result = ()
+        results = result if isinstance(result, tuple) else (result,)
+        self.tenant.process.tell(Reply(self.ticket, code, message, self.context_handle, results))

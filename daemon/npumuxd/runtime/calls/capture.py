@@ -4,11 +4,11 @@ import json
 
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.enums import CaptureMode, CaptureStatus
-from npumux_protocol.limits import REPLAYS_PER_TENANT
 
 from ...effects import Compute
 from ...scheduler.stream import Action, Command
-from ..streams.capture import Capture, Replay
+from ..streams.capture import capture_of
+from ..streams.replay import Replay
 from .caller import Caller, invalid, look_up
 from .dispatch import serves
 
@@ -20,22 +20,16 @@ def begin(caller: Caller, handle: int, mode: int) -> None:
     tenant, stream = caller.tenant, caller.own_stream(handle)
     if mode not in list(CaptureMode):
         raise invalid(f"{mode} is not an aclmdlRICaptureMode")
-    if stream is stream.context.default_stream:
+    if stream.is_default:
         raise AclError(Code.RT_FEATURE_NOT_SUPPORT, "a default stream cannot capture")
     stream.refuse_if_capturing()
-    if len(tenant.replays) == REPLAYS_PER_TENANT:
-        message = f"this process holds {REPLAYS_PER_TENANT} captures (destroy some)"
-        raise AclError(Code.RT_NO_MODEL_RESOURCE, message)
-    replay = Replay(next(tenant.machine.handles), stream.context)
-    tenant.replays[replay.handle] = replay
-    stream.context.captures.add(Capture(replay, stream, mode, caller.thread))
-    tenant.context_changed(stream.context)
+    tenant.captures.begin(stream, mode, caller.thread)
 
 
 @serves("aclmdlRICaptureEnd")
 def end(caller: Caller, handle: int) -> int:
     stream = caller.own_stream(handle)
-    capture = stream.capture
+    capture = capture_of(stream)
     if capture is None:
         raise AclError(Code.RT_STREAM_NOT_CAPTURED, "the stream is not capturing")
     if capture.origin is not stream:
@@ -45,15 +39,15 @@ def end(caller: Caller, handle: int) -> int:
             raise AclError(Code.RT_STREAM_CAPTURE_WRONG_THREAD, "another thread began the capture")
         capture.check_complete()
     except AclError:
-        caller.tenant.close_replay(capture.replay)
+        caller.tenant.captures.destroy(capture.replay)
         raise
-    caller.tenant.end_capture(capture)
+    caller.tenant.captures.end(capture.replay)
     return capture.replay.handle
 
 
 @serves("aclmdlRICaptureGetInfo")
 def get_info(caller: Caller, handle: int) -> tuple[int, int]:
-    capture = caller.own_stream(handle).capture
+    capture = capture_of(caller.own_stream(handle))
     if capture is None:
         return CaptureStatus.NONE, 0
     status = CaptureStatus.ACTIVE if capture.fault is None else CaptureStatus.INVALIDATED
@@ -62,7 +56,10 @@ def get_info(caller: Caller, handle: int) -> tuple[int, int]:
 
 @serves("check_capture_allows")
 def check_capture_allows(caller: Caller, thread_mode: int) -> None:
-    if any(each.forbids_blocking(caller.thread, thread_mode) for each in caller.context.captures):
+    context, captures = caller.context, caller.tenant.captures.open.values()
+    caller.tenant.process.charge(len(captures) // 8)
+    here = (each for each in captures if each.replay.context is context)
+    if any(each.forbids_blocking(caller.thread, thread_mode) for each in here):
         raise AclError(
             Code.RT_CAPTURE_MODE_NOT_SUPPORT,
             "a capture is in progress, and would not hold this call (use its asynchronous form, "
@@ -82,20 +79,21 @@ def execute(caller: Caller, replay_handle: int, handle: int) -> None:
     if replay.context is not stream.context:
         raise AclError(Code.RT_MODEL_CONTEXT, "it was captured in another context")
     stream.refuse_if_capturing()
-    replay.launch(stream)
+    caller.tenant.process.run(replay.launch(stream))
     caller.wait_for_room(stream)
 
 
 @serves("aclmdlRIDestroy")
 def destroy(caller: Caller, handle: int) -> None:
     replay = complete(caller, handle)
-    caller.after([replay.latest], lambda: caller.tenant.close_replay(replay))
+    caller.after([replay.latest], lambda: caller.tenant.captures.destroy(replay))
 
 
 @serves("aclmdlRIDebugJsonPrint")
 def describe(caller: Caller, handle: int, first: int) -> tuple[bytes, int]:
     """A page of trace events, and where the next one starts: zero after the last."""
     commands, end = complete(caller, handle).commands, first + _TASKS_A_PAGE
+    caller.tenant.process.charge(_TASKS_A_PAGE)
     events = [
         {"name": _name(each), "ph": "X", "pid": 0, "tid": 0, "ts": index, "dur": 1}
         for index, each in enumerate(commands[first:end], first)
@@ -112,7 +110,7 @@ def _name(command: Command) -> str:
 
 
 def complete(caller: Caller, handle: int) -> Replay:
-    replay = look_up(caller.tenant.replays, handle, "captured model")
-    if replay.capture is not None:
+    replay = look_up(caller.tenant.captures.replays, handle, "captured model")
+    if replay in caller.tenant.captures.open:
         raise AclError(Code.RT_MODEL_CAPTURED, "its capture has not ended")
     return replay

@@ -11,7 +11,7 @@ from .dispatch import serves
 def set_device(caller: Caller, device_id: int) -> None:
     device = caller.device(device_id)
     caller.enter_default_context(device)
-    caller.tenant.device_references[device] += 1
+    caller.tenant.contexts.references[device] += 1
 
 
 @serves("aclrtResetDevice")
@@ -21,23 +21,23 @@ def reset_device(caller: Caller, device_id: int) -> None:
 
 @serves("aclrtResetDeviceForce")
 def reset_device_force(caller: Caller, device_id: int) -> None:
-    _drop_references(caller, device_id, caller.tenant.device_references[caller.device(device_id)])
+    _drop_references(caller, device_id, caller.tenant.contexts.references[caller.device(device_id)])
 
 
 def _drop_references(caller: Caller, device_id: int, count: int) -> None:
     tenant, device = caller.tenant, caller.device(device_id)
-    if not tenant.device_references[device]:
+    if not tenant.contexts.references[device]:
         raise AclError(
             Code.RT_CONTEXT_RELEASE_ERROR, f"device {device_id} is reset more often than it was set"
         )
-    tenant.device_references[device] -= count
-    if tenant.device_references[device]:
+    tenant.contexts.references[device] -= count
+    if tenant.contexts.references[device]:
         return
-    context = tenant.contexts[tenant.default_contexts[device]]
+    context = tenant.contexts.by_handle[tenant.contexts.defaults[device]]
 
     def close() -> None:
         # Another thread may have set the device again while this one waited.
-        if not tenant.device_references[device]:
+        if not tenant.contexts.references[device]:
             _close(caller, context)
 
     caller.after_work(list(context.streams.values()), close)
@@ -46,17 +46,17 @@ def _drop_references(caller: Caller, device_id: int, count: int) -> None:
 @serves("aclrtCreateContext")
 def create_context(caller: Caller, device_id: int) -> int:
     tenant = caller.tenant
-    context = tenant.open_context(caller.device(device_id), next(tenant.machine.handles))
+    context = tenant.open_context(caller.device(device_id), tenant.process.new_handle())
     caller.context_handle = context.handle
     return context.handle
 
 
 @serves("aclrtDestroyContext")
 def destroy_context(caller: Caller, handle: int) -> None:
-    context = caller.tenant.contexts.get(handle)
+    context = caller.tenant.contexts.by_handle.get(handle)
     if context is None:
         raise AclError(Code.RT_CONTEXT_NULL, f"{handle:#x} is not a live context of this process")
-    if handle == caller.tenant.default_contexts.get(context.device):
+    if caller.tenant.contexts.is_default(context):
         raise AclError(Code.RT_CONTEXT_NULL, "a default context goes only with aclrtResetDevice")
     caller.after_work(list(context.streams.values()), lambda: _close(caller, context))
 
@@ -83,19 +83,19 @@ def can_access_peer(caller: Caller, device_id: int, peer_id: int) -> int:
 def enable_peer_access(caller: Caller, peer_id: int, flags: int) -> None:
     if flags:
         raise AclError(Code.FEATURE_UNSUPPORTED, f"flags is reserved: give 0, not {flags}")
-    caller.presence.peers.add(_peer(caller, caller.context.device, peer_id))
+    caller.resources.peers.add(_peer(caller, caller.context.device, peer_id))
 
 
 @serves("aclrtDeviceDisablePeerAccess")
 def disable_peer_access(caller: Caller, peer_id: int) -> None:
-    caller.presence.peers.discard(_peer(caller, caller.context.device, peer_id))
+    caller.resources.peers.discard(_peer(caller, caller.context.device, peer_id))
 
 
 @serves("aclrtDevicePeerAccessStatus")
 def peer_access_status(caller: Caller, device_id: int, peer_id: int) -> int:
-    presence = caller.tenant.presences.get(caller.device(device_id))
+    resources = caller.tenant.contexts.resources.get(caller.device(device_id))
     peer = caller.device(peer_id)
-    return int(presence is not None and peer in presence.peers)
+    return int(resources is not None and peer in resources.peers)
 
 
 def _peer(caller: Caller, device: int, peer_id: int) -> int:
@@ -107,7 +107,7 @@ def _peer(caller: Caller, device: int, peer_id: int) -> int:
 
 @serves("check_peer_access")
 def check_peer_access(caller: Caller, device: int, name: bytes) -> None:
-    if device != caller.context.device and device not in caller.presence.peers:
+    if device != caller.context.device and device not in caller.resources.peers:
         raise invalid(
             f"{name.decode(errors='replace'):.80} is in the memory of device {device}, but the "
             f"context is on device {caller.context.device} (call aclrtDeviceEnablePeerAccess)"
@@ -117,7 +117,9 @@ def check_peer_access(caller: Caller, device: int, name: bytes) -> None:
 @serves("aclrtGetPrimaryCtxState")
 def get_primary_context_state(caller: Caller, device_id: int) -> tuple[int, int]:
     tenant = caller.tenant
-    return 0, int(tenant.default_contexts.get(caller.device(device_id)) in tenant.contexts)
+    return 0, int(
+        tenant.contexts.defaults.get(caller.device(device_id)) in tenant.contexts.by_handle
+    )
 
 
 @serves("aclrtDeviceGetUuid")

@@ -7,7 +7,8 @@ from npumux_protocol.c_api.functions import CALLS
 from npumux_protocol.codes import AclError
 from npumux_protocol.messages import Call
 
-from ..tenant import Tenant, ViolationError
+from ..process import ViolationError
+from ..tenant import Tenant
 from .caller import Caller, Result
 
 Handler = TypeVar("Handler", bound=Callable[..., Result])
@@ -16,8 +17,9 @@ _HANDLERS: dict[int, tuple[Callable[..., Result], list[Any]]] = {}
 
 
 def serves(*names: str) -> Callable[[Handler], Handler]:
-    """Its parameters after the caller are the C function's, less those marked `out` or `count`.
+    """Registers a function as the daemon's side of these ACL functions.
 
+    Its parameters after the caller are the C function's, less those marked `out` or `count`.
     Text and structs come and go as bytes, and arrays as tuples.
     """
 
@@ -38,6 +40,7 @@ def serve(tenant: Tenant, call: Call) -> None:
     handler, types = _HANDLERS.get(call.function, (None, []))
     if not handler or len(types) != len(call.arguments) or not all(map(_is, call.arguments, types)):
         raise ViolationError(f"its call of function {call.function} does not match the table")
+    tenant.process.charge(2)
     caller = Caller(tenant, call.ticket, call.thread, call.context)
     try:
         result = handler(caller, *call.arguments)

@@ -3,13 +3,15 @@
 from npumux_protocol.codes import AclError, Code, unsupported
 from npumux_protocol.enums import EventFlag, Progress, RecordedStatus
 
-from ...scheduler.stream import Nanoseconds, Point, Wait
-from ..streams import events as event_commands
-from ..streams.stream import Event, EventKind, Signal, TenantStream
+from ...scheduler.stream import Fence, Nanoseconds
+from ..streams import event_commands
+from ..streams.events import Event, EventKind, EventState
+from ..streams.stream import TenantStream
 from .caller import Caller, invalid, timeout_ns
 from .dispatch import serves
 
 _COMBINABLE = EventFlag.SYNC | EventFlag.CAPTURE_STREAM_PROGRESS | EventFlag.TIME_LINE
+_RECORD_NS = 1000
 _ALONE = {EventKind.FLAGGED: EventFlag.EXTERNAL, EventKind.EXTENDED: EventFlag.IPC}
 
 
@@ -34,13 +36,13 @@ def _create(caller: Caller, kind: EventKind, flags: int) -> int:
             raise unsupported(f"ACL_EVENT_{EventFlag(flags).name} in this call")
         if not flags or flags & ~_COMBINABLE.value:
             raise invalid(f"{flags:#x} is not a combination of event flags that this call takes")
-    event = caller.tenant.open_event(caller.context.device, Signal(), kind, EventFlag(flags))
+    event = caller.tenant.events.open(caller.context.device, EventState(), kind, EventFlag(flags))
     return event.handle
 
 
 @serves("aclrtDestroyEvent")
 def destroy_event(caller: Caller, handle: int) -> None:
-    caller.tenant.close_event(caller.event(handle))
+    caller.tenant.events.close(caller.event(handle))
 
 
 @serves("aclrtRecordEvent")
@@ -96,24 +98,23 @@ def _is_external(stream: TenantStream, event: Event, flag: int) -> bool:
 @serves("aclrtQueryEventStatus")
 def query_event_status(caller: Caller, handle: int) -> int:
     event = _queried(caller, handle)
-    if event.signal.latest is None:
+    if event.state.latest is None:
         is_complete = event.kind is EventKind.EXTENDED
     else:
-        is_complete = _is_complete(event.signal.latest)
+        is_complete = _is_complete(event.state.latest)
     return RecordedStatus.COMPLETE if is_complete else RecordedStatus.NOT_READY
 
 
 @serves("aclrtQueryEvent")
 def query_event(caller: Caller, handle: int) -> int:
-    latest = _old_style(_queried(caller, handle)).signal.latest
+    latest = _old_style(_queried(caller, handle)).state.latest
     return Progress.COMPLETE if latest is None or _is_complete(latest) else Progress.NOT_READY
 
 
 @serves("aclrtQueryEventWaitStatus")
 def query_event_wait_status(caller: Caller, handle: int) -> int:
     _old_style(_queried(caller, handle))
-    commands = (each for stream in caller.tenant.streams.values() for each in stream.queue)
-    is_pending = any(type(each) is Wait and each.event == handle for each in commands)
+    is_pending = handle in caller.tenant.contexts.event_waits
     return Progress.NOT_READY if is_pending else Progress.COMPLETE
 
 
@@ -123,10 +124,10 @@ def _queried(caller: Caller, handle: int) -> Event:
     return event
 
 
-def _is_complete(record: Point) -> bool:
+def _is_complete(record: Fence) -> bool:
     """A record that was dropped is neither complete nor going to be."""
-    if record.loss is not None:
-        raise AclError(record.loss.code, record.loss.message)
+    if record.cancellation is not None:
+        raise AclError(record.cancellation.code, record.cancellation.message)
     return record.reached_ns is not None
 
 
@@ -141,7 +142,11 @@ def _old_style(event: Event) -> Event:
 
 @serves("aclrtEventElapsedTime")
 def event_elapsed_time(caller: Caller, start: int, end: int) -> float:
-    first, second = _timestamps(_queried(caller, start), _queried(caller, end))
+    events = _queried(caller, start), _queried(caller, end)
+    first, second = _timestamps(*events)
+    if first == second and start != end:
+        # One step of the daemon passed both. On a chip each record takes some time.
+        second += _RECORD_NS if events[0].position <= events[1].position else -_RECORD_NS
     return (second - first) / 1e6
 
 
@@ -153,7 +158,7 @@ def event_get_timestamp(caller: Caller, handle: int) -> int:
 def _timestamps(*events: Event) -> list[Nanoseconds]:
     if any(event.flags == EventFlag.IPC for event in events):
         raise AclError(Code.RT_FEATURE_NOT_SUPPORT, "an IPC event has no timestamp")
-    records = [event.signal.latest for event in events if event.signal.latest is not None]
+    records = [event.state.latest for event in events if event.state.latest is not None]
     if len(records) < len(events):
         raise AclError(Code.RT_INTERNAL_ERROR, "an event has not been recorded")
     if not all(event.flags & EventFlag.TIME_LINE for event in events):
@@ -174,4 +179,4 @@ def get_id(caller: Caller, handle: int) -> int:
 
 @serves("aclrtGetEventAvailNum")
 def get_available(caller: Caller) -> int:
-    return caller.presence.events.available
+    return caller.resources.events.available

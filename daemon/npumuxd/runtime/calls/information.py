@@ -32,7 +32,7 @@ def get_run_mode(_: Caller) -> int:
 
 @serves("aclrtGetDeviceCount")
 def get_device_count(caller: Caller) -> int:
-    return len(caller.tenant.devices)
+    return len(caller.tenant.access.visible_devices)
 
 
 @serves("aclGetCannAttribute")
@@ -63,7 +63,7 @@ def has_feature(caller: Caller, device_id: int, feature: int) -> int:
 @serves("aclrtGetDeviceInfo")
 def get_device_info(caller: Caller, device_id: int, attribute: int) -> int:
     device = caller.device(device_id)
-    _, total = caller.tenant.holding.available(device)
+    _, total = caller.tenant.allocator.available(device)
     l2_bytes = caller.tenant.machine.config.chip.l2_bytes
     values = {**_DEVICE_ATTRIBUTES, _TOTAL_MEMORY: total, _L2_SIZE: l2_bytes, _PHYSICAL_ID: device}
     if attribute not in values:
@@ -98,7 +98,7 @@ def get_utilization(caller: Caller, device_id: int) -> None:
         answer(struct.pack("4iP", percent, percent, _UNKNOWN, _UNKNOWN, 0))
 
     answer = caller.defer(lambda: scheduler.alarms.cancel(alarm))
-    alarm = scheduler.alarms.set(began + _SAMPLE_NS, measure)
+    alarm = scheduler.call_later(caller.tenant.account, _SAMPLE_NS, measure)
 
 
 @serves("aclrtGetLogicDevIdByUserDevId", "aclrtGetPhyDevIdByUserDevId")
@@ -108,6 +108,6 @@ def get_machine_id(caller: Caller, device_id: int) -> int:
 
 @serves("aclrtGetUserDevIdByLogicDevId", "aclrtGetUserDevIdByPhyDevId")
 def get_visible_id(caller: Caller, device: int) -> int:
-    if device not in caller.tenant.devices:
+    if device not in caller.tenant.access.visible_devices:
         raise AclError(Code.RT_INVALID_DEVICEID, f"this process does not see device {device}")
-    return caller.tenant.devices.index(device)
+    return caller.tenant.access.visible_devices.index(device)

@@ -17,13 +17,13 @@ _CORE_FAULT_DUMPS = [{"dump_scene": each} for each in ("lite_exception", "aic_er
 @serves("aclInit")
 def init(caller: Caller, config: bytes, is_as_before: bool) -> None:
     tenant = caller.tenant
-    if tenant.init_count == 0:
+    if tenant.options.init_count == 0:
         if not is_as_before:
             message = "the config must be the same as at this process's first aclInit"
             raise AclError(Code.INVALID_PARAM, message)
         tenant.options.default_device = _default_device(_read_config(config))
-    tenant.init_count += 1
-    if tenant.init_count > 1:
+    tenant.options.init_count += 1
+    if tenant.options.init_count > 1:
         raise AclError(Code.REPEAT_INITIALIZE, "ACL is initialised already, and stays usable")
 
 
@@ -59,7 +59,7 @@ def set_model_directory(caller: Caller) -> None:
 
 @serves("aclFinalize")
 def finalize(caller: Caller) -> tuple[bool, int]:
-    return _drop_references(caller, caller.tenant.init_count)
+    return _drop_references(caller, caller.tenant.options.init_count)
 
 
 @serves("aclFinalizeReference")
@@ -70,13 +70,15 @@ def finalize_reference(caller: Caller) -> tuple[bool, int]:
 def _drop_references(caller: Caller, count: int) -> tuple[bool, int]:
     """Says whether the shim is to detach, which it does if it holds nothing, and what is left."""
     tenant = caller.tenant
-    if tenant.init_count == 0:
+    if tenant.options.init_count == 0:
         raise AclError(Code.REPEAT_FINALIZE, "ACL is not initialised")
-    tenant.init_count -= count
-    if not tenant.init_count:
+    tenant.options.init_count -= count
+    if not tenant.options.init_count:
         tenant.options.default_device = None
         tenant.options.has_model_directory = False
-        tenant.is_leaving = not tenant.contexts and not tenant.holding.blocks
-    if tenant.is_leaving:
+        tenant.options.is_finalized = (
+            not tenant.contexts.by_handle and not tenant.allocator.block_count
+        )
+    if tenant.options.is_finalized:
         tenant.callbacks.internal.dismiss_takers(AclError(Code.UNINITIALIZE, "ACL is finalized"))
-    return tenant.is_leaving, tenant.init_count
+    return tenant.options.is_finalized, tenant.options.init_count

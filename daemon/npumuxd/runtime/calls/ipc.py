@@ -5,8 +5,8 @@ from npumux_protocol.enums import EventFlag
 from npumux_protocol.messages import HOST
 
 from ..access.exports import KEY_BYTES, Importer
-from ..memory.allocator import PAGE_BYTES
-from ..streams.stream import EventKind, NotifySignal, Signal
+from ..memory.blocks import PAGE_BYTES
+from ..streams.events import EventKind, EventState, NotifyState
 from .caller import Caller, invalid
 from .dispatch import serves
 
@@ -17,18 +17,21 @@ _NOTIFY_FLAG = 2
 
 @serves("aclrtDeviceGetBareTgid")
 def get_pid(caller: Caller) -> int:
-    return caller.tenant.pid
+    return caller.tenant.process.pid
 
 
 @serves("aclrtIpcMemGetExportKey")
 def export_memory(caller: Caller, address: int, size: int, room: int, flags: int) -> bytes:
     _ = caller.context
-    pids, block = _allow_list(room, flags, _MEMORY_FLAG), caller.tenant.holding.find(address, size)
-    if size <= 0 or block is None or block.place == HOST or block.lent_from is not None:
+    pids, block = (
+        _allow_list(room, flags, _MEMORY_FLAG),
+        caller.tenant.allocator.find(address, size),
+    )
+    if size <= 0 or block is None or block.location == HOST or block.is_import:
         raise invalid(f"these {size} bytes are not within a block that came from aclrtMalloc")
     if (address - block.address) % PAGE_BYTES:
         raise invalid(f"the range must begin a multiple of {PAGE_BYTES} bytes into its block")
-    return caller.tenant.shared_memory.export(block, address, size, caller.tenant.user.uid, pids)
+    return caller.tenant.shared_memory.export(block, address, size, caller.tenant.account.uid, pids)
 
 
 @serves("aclrtIpcMemSetImportPid")
@@ -41,7 +44,7 @@ def import_memory(caller: Caller, key: bytes, flags: int) -> int:
     enables_peer = _is_set(flags, _MEMORY_FLAG)
     block = caller.tenant.shared_memory.claim(key, _importer(caller), caller.context.device)
     if enables_peer:
-        caller.presence.peers.add(block.place)
+        caller.resources.peers.add(block.location)
     return block.address
 
 
@@ -55,46 +58,46 @@ def export_event(caller: Caller, handle: int) -> bytes:
     event = caller.event(handle)
     if event.flags != EventFlag.IPC:
         raise invalid("the event was not created with ACL_EVENT_IPC")
-    return caller.tenant.machine.exports.publish(event.signal, caller.tenant.user.uid, None)
+    return caller.tenant.machine.exports.publish(event.state, caller.tenant.account.uid, None)
 
 
 @serves("aclrtIpcOpenEventHandle")
 def import_event(caller: Caller, key: bytes) -> int:
     tenant, device = caller.tenant, caller.context.device
-    signal = tenant.machine.exports.claim(Signal, key, _importer(caller))
-    return tenant.open_event(device, signal, EventKind.EXTENDED, EventFlag.IPC).handle
+    state = tenant.machine.exports.claim(EventState, key, _importer(caller))
+    return tenant.events.open(device, state, EventKind.EXTENDED, EventFlag.IPC).handle
 
 
 @serves("aclrtNotifyGetExportKey")
 def export_notify(caller: Caller, handle: int, room: int, flags: int) -> bytes:
-    signal, pids = caller.notify(handle).signal, _allow_list(room, flags, _NOTIFY_FLAG)
-    return caller.tenant.machine.exports.publish(signal, caller.tenant.user.uid, pids)
+    state, pids = caller.notify(handle).state, _allow_list(room, flags, _NOTIFY_FLAG)
+    return caller.tenant.machine.exports.publish(state, caller.tenant.account.uid, pids)
 
 
 @serves("aclrtNotifySetImportPid")
 def admit_to_notify(caller: Caller, handle: int, pids: tuple[int, ...]) -> None:
     notify = caller.notify(handle)
-    if not notify.signal.key:
+    if not notify.state.key:
         raise invalid("the notify is not exported (call aclrtNotifyGetExportKey first)")
-    if notify.signal.creator is not caller.tenant:
+    if notify.state.creator != caller.tenant.account.id:
         raise AclError(Code.RT_NO_PERMISSION, "only the exporter can admit processes")
-    notify.signal.admit(pids)
+    notify.state.admit(pids)
 
 
 @serves("aclrtNotifyImportByKey")
 def import_notify(caller: Caller, key: bytes, flags: int) -> int:
     tenant, device = caller.tenant, caller.context.device
     enables_peer = _is_set(flags, _NOTIFY_FLAG)
-    signal = tenant.machine.exports.claim(NotifySignal, key, _importer(caller))
-    notify = tenant.open_notify(device, signal)
-    signal.slot.loss = None  # There is a process to record it again.
+    state = tenant.machine.exports.claim(NotifyState, key, _importer(caller))
+    notify = tenant.events.open_notify(device, state)
+    state.flag.cancellation = None  # There is a process to record it again.
     if enables_peer:
-        caller.presence.peers.add(signal.device)
+        caller.resources.peers.add(state.device)
     return notify.handle
 
 
 def _importer(caller: Caller) -> Importer:
-    return Importer(caller.tenant.pid, caller.tenant.user.uid)
+    return Importer(caller.tenant.process.pid, caller.tenant.account.uid)
 
 
 def _allow_list(room: int, flags: int, open_to_all: int) -> set[int] | None:

@@ -48,7 +48,7 @@ def bracket_dumps(_: Caller) -> None:
 
 @serves("aclrtSetOpWaitTimeout")
 def set_wait_timeout(caller: Caller, seconds: int) -> None:
-    caller.tenant.options.wait_timeout_ns = timeout_ns(seconds)
+    caller.tenant.contexts.wait_timeout_ns = timeout_ns(seconds)
 
 
 @serves("aclrtSetOpExecuteTimeOut")

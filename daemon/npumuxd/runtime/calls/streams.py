@@ -1,7 +1,6 @@
 """Streams."""
 
-import struct
-
+from npumux_protocol.c_api.layouts import layout
 from npumux_protocol.codes import AclError, Code, unsupported
 from npumux_protocol.enums import Progress, StreamAttribute, StreamFlag
 from npumux_protocol.limits import GREATEST_STREAM_PRIORITY, LEAST_STREAM_PRIORITY
@@ -14,7 +13,7 @@ from .dispatch import serves
 _HINTS = StreamFlag.FAST_LAUNCH | StreamFlag.FAST_SYNC | StreamFlag.HUGE
 """Flags that trade the vendor's resources for speed, and change no result."""
 
-_ATTRIBUTE_VALUE = struct.Struct("Q8x")
+_ATTRIBUTE_VALUE = layout("aclrtStreamAttrValue")
 _ABORTED = Failure(Code.RT_STREAM_ABORT, "a stream was aborted before its work was done")
 
 
@@ -30,7 +29,7 @@ def create_stream_with_config(caller: Caller, priority: int, flags: int) -> int:
     # The parameter is unsigned, but the vendor clamps it as a signed number.
     signed = priority - (1 << 32) if priority >= 1 << 31 else priority
     clamped = min(max(signed, GREATEST_STREAM_PRIORITY), LEAST_STREAM_PRIORITY)
-    stream = caller.tenant.open_stream(caller.context, clamped)
+    stream = caller.tenant.contexts.open_stream(caller.context, clamped)
     stream.flags = flags
     return stream.handle
 
@@ -38,19 +37,19 @@ def create_stream_with_config(caller: Caller, priority: int, flags: int) -> int:
 @serves("aclrtDestroyStream")
 def destroy_stream(caller: Caller, handle: int) -> None:
     stream = _destroyable(caller, handle)
-    caller.after_work([stream], lambda: caller.tenant.close_stream(stream))
+    caller.after_work([stream], lambda: caller.tenant.contexts.close_stream(stream))
 
 
 @serves("aclrtDestroyStreamForce")
 def destroy_stream_force(caller: Caller, handle: int) -> None:
     stream = _destroyable(caller, handle)
-    caller.tenant.close_stream(stream)
+    caller.tenant.contexts.close_stream(stream)
     caller.after([stream.quiet], lambda: None)
 
 
 def _destroyable(caller: Caller, handle: int) -> TenantStream:
     stream = caller.own_stream(handle)
-    if stream is stream.context.default_stream:
+    if stream.is_default:
         raise AclError(Code.INVALID_PARAM, "a default stream goes only with its context")
     stream.refuse_if_capturing()
     return stream
@@ -61,7 +60,7 @@ def abort_stream(caller: Caller, handle: int) -> None:
     stream = caller.own_stream(handle)
     stream.refuse_if_capturing()
     stream.failure = None
-    caller.tenant.drop_work(stream, _ABORTED)
+    caller.tenant.contexts.cancel_work(stream, _ABORTED)
     caller.after([stream.quiet], lambda: None)
 
 
@@ -84,18 +83,18 @@ def set_failure_mode(caller: Caller, handle: int, mode: int) -> None:
 @serves("aclrtSetStreamAttribute")
 def set_attribute(caller: Caller, handle: int, attribute: int, packed: bytes) -> None:
     stream = caller.stream(handle)
-    (value,) = _ATTRIBUTE_VALUE.unpack(packed[: _ATTRIBUTE_VALUE.size].ljust(_ATTRIBUTE_VALUE.size))
+    value = _ATTRIBUTE_VALUE.unpack(packed)["failureMode"]  # It is the widest of a union.
     if attribute == StreamAttribute.FAILURE_MODE:
         set_failure_mode(caller, handle, value)
     elif attribute in (StreamAttribute.USER_CUSTOM_TAG, StreamAttribute.CACHE_OP_INFO):
-        stream.notes[attribute] = value % (1 << 32)
+        stream.attributes[attribute] = value % (1 << 32)
     elif value % (1 << 32) != _attribute(stream, attribute):
         raise unsupported(f"changing ACL_STREAM_ATTR_{StreamAttribute(attribute).name}")
 
 
 @serves("aclrtGetStreamAttribute")
 def get_attribute(caller: Caller, handle: int, attribute: int) -> bytes:
-    return _ATTRIBUTE_VALUE.pack(_attribute(caller.stream(handle), attribute))
+    return _ATTRIBUTE_VALUE.pack({"failureMode": _attribute(caller.stream(handle), attribute)})
 
 
 def _attribute(stream: TenantStream, attribute: int) -> int:
@@ -105,7 +104,7 @@ def _attribute(stream: TenantStream, attribute: int) -> int:
         StreamAttribute.USER_CUSTOM_TAG: 0,
         StreamAttribute.CACHE_OP_INFO: 0,
         StreamAttribute.PRIORITY: stream.priority,
-        **stream.notes,
+        **stream.attributes,
     }
     if attribute not in values:
         raise invalid(f"{attribute} is not an aclrtStreamAttr")
@@ -129,7 +128,7 @@ def get_flags(caller: Caller, handle: int) -> int:
 
 @serves("aclrtGetStreamAvailableNum")
 def get_available(caller: Caller) -> int:
-    return caller.presence.streams.available
+    return caller.resources.streams.available
 
 
 @serves("aclrtDeviceGetStreamPriorityRange")

@@ -9,8 +9,9 @@ from npumux_protocol.limits import SCOPE_NAME_BYTES, SCOPE_NAMES
 
 from ...compiler.kernel import Kernel
 from ...effects import Compute
-from ..kernels.table import obtain
-from ..streams.capture import Replay
+from ...scheduler.pacing import Task
+from ..streams.capture import capture_of
+from ..streams.replay import Replay
 from .caller import Caller
 from .capture import complete
 from .dispatch import serves
@@ -22,14 +23,14 @@ ADDRESSES_A_KERNEL = 8192
 
 @serves("aclskScopeBegin")
 def begin_scope(caller: Caller, is_named: bool, name: bytes, handle: int) -> None:
-    scope, capture = _scope(caller, is_named, name), caller.own_stream(handle).capture
+    scope, capture = _scope(caller, is_named, name), capture_of(caller.own_stream(handle))
     if capture is not None:
         capture.replay.scopes.begin(scope, len(capture.replay.commands))
 
 
 @serves("aclskScopeEnd")
 def end_scope(caller: Caller, is_named: bool, name: bytes, handle: int) -> None:
-    scope, capture = _scope(caller, is_named, name), caller.own_stream(handle).capture
+    scope, capture = _scope(caller, is_named, name), capture_of(caller.own_stream(handle))
     if capture is not None:
         capture.replay.scopes.end(scope, len(capture.replay.commands))
 
@@ -54,36 +55,44 @@ def optimize(caller: Caller, handle: int, syncs_all: bool, start: int) -> int:
     start = min(max(start, 0), len(replay.commands))
     launches, end = _run_from(replay, start)
     following = end if end < len(replay.commands) else 0
-    if len(launches) < 2 or syncs_all:
-        return following
+    caller.tenant.process.charge(len(launches) // 4)
+    if len(launches) > 1 and not syncs_all:
+        caller.is_deferred = True
+        caller.tenant.process.run(_compiling(caller, replay, start, launches, following))
+    return following
 
-    outline = Outline[Kernel, int, int]()
+
+def _compiling(
+    caller: Caller, replay: Replay, start: int, launches: Sequence[Compute], following: int
+) -> Task:
+    """Has the launches compiled as one kernel, puts that in their place, and answers the call."""
+    tenant, outline = caller.tenant, Outline[Kernel, int, int]()
     for each in launches:
         operands = [outline.tensor(address) for address in memoryview(each.addresses).cast("Q")]
         outline.add(each.kernel, operands, each.scalars)
+        yield 2 + len(operands) // 8
 
-    def finish(result: Kernel | AclError) -> None:
+    def fusing(result: Kernel | AclError) -> Task:
         try:
             if isinstance(result, AclError):
                 raise result
-            _check_idle(complete(caller, handle))
+            _check_idle(complete(caller, replay.handle))
         except AclError as error:
             caller.answer(error)
         else:
-            replay.fuse(start, launches, result, [*outline.tensors])
+            yield from replay.fuse(start, launches, result, [*outline.tensors], tenant.frees)
             caller.answer(following)
 
-    caller.is_deferred = True
-    tenant, parts = caller.tenant, [*outline.kernels]
-    ask = partial(tenant.machine.kernels.fusion, tenant.user.uid, parts, outline.encode())
-    obtain(tenant, caller.ticket, ask, finish)
-    return following
+    cache, parts = tenant.machine.kernels, [*outline.kernels]
+    look_up = partial(cache.fusion, tenant.account.uid, parts, outline.encode())
+    tenant.kernels.obtain(caller.ticket, look_up, lambda result: tenant.process.run(fusing(result)))
+    yield len(launches)
 
 
 def _run_from(replay: Replay, start: int) -> tuple[Sequence[Compute], int]:
     """The launches that fuse from there, and where to look next. Any other command ends them."""
     is_fusing, end = replay.scopes.stretch(start)
-    end = min(end or len(replay.commands), replay.next_meeting(start))
+    end = min(end or len(replay.commands), replay.next_external(start))
     if not is_fusing:
         return (), end
     launches: list[Compute] = []

@@ -4,8 +4,6 @@ A released kernel lives on in queued and captured commands, and finding the last
 cost every launch. So the tenant gets a copy that carries its charge, and is repaid when it goes.
 """
 
-from dataclasses import replace
-
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.limits import KERNEL_BYTES_PER_TENANT
 from npumux_protocol.sizes import format_size
@@ -19,7 +17,6 @@ _OBJECT_BYTES = 1024
 class KernelBudget:
     def __init__(self) -> None:
         self.spent_bytes = 0
-        self.compiling = 0
 
     def charge(self, size: int) -> "Charge":
         if self.spent_bytes + size > KERNEL_BYTES_PER_TENANT:
@@ -30,13 +27,13 @@ class KernelBudget:
             )
         return Charge(self, size)
 
-    def charged_copy(self, kernel: Kernel) -> Kernel:
-        charge = self.charge(kernel.size + _OBJECT_BYTES * (1 + len(kernel.stages)))
-        stages = tuple((piece, replace(each, charge=charge)) for piece, each in kernel.stages)
-        return replace(kernel, stages=stages, charge=charge)
+    def charge_for(self, kernel: Kernel) -> "Charge":
+        return self.charge(kernel.size + _OBJECT_BYTES * (1 + len(kernel.stages)))
 
 
 class Charge:
+    """Counts some bytes against a budget for as long as this object lives."""
+
     __slots__ = ("_budget", "_size")
 
     def __init__(self, budget: KernelBudget, size: int) -> None:

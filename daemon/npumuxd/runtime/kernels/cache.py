@@ -45,7 +45,7 @@ class Compilation:
 
 
 class KernelCache:
-    """A request gives a kernel at once, or a compilation to wait for, or raises `AclError`."""
+    """Each look-up returns a kernel or a compilation to wait for, or raises `AclError`."""
 
     def __init__(self, scheduler: Scheduler, effects: list[Effect]) -> None:
         self._scheduler = scheduler
@@ -97,7 +97,7 @@ class KernelCache:
         return self._find(key) or Compilation(key, Fuse(form), size, next(self._ids))
 
     def join(self, compilation: Compilation, waiter: Waiter) -> None:
-        """A compilation is queued by its first waiter."""
+        """Waits for a compilation. The first waiter puts it in the queue."""
         compilation.waiters.append(waiter)
         if compilation.key not in self._pending:
             self._pending[compilation.key] = compilation
@@ -106,7 +106,7 @@ class KernelCache:
                 self._start_next()
 
     def leave(self, compilation: Compilation, waiter: Waiter) -> None:
-        """It goes with its last waiter, unless it has begun."""
+        """Stops waiting. A compilation that has not begun is cancelled with its last waiter."""
         compilation.waiters.remove(waiter)
         if not compilation.waiters and compilation is not self._running:
             self._forget(compilation)

@@ -1,288 +1,300 @@
-"""Accounts for device and pinned memory, against each place's capacity and each tenant's quota.
-
-Limits count whole segments, because a tenant can make all of a segment resident. A segment
-belongs to one tenant for its whole life, so nobody sees bytes that were not exported.
-"""
+"""Allocates one tenant's memory, within its quota, its user's, and each location's capacity."""
 
 from __future__ import annotations
 
-from bisect import bisect_right, insort
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
-from hashlib import sha256
+from functools import partial
 
 from npumux_protocol.codes import AclError, Code
-from npumux_protocol.limits import DEVICE_ADDRESS_BASE
+from npumux_protocol.limits import BLOCKS_PER_TENANT
 from npumux_protocol.messages import HOST, BlockClosed, BlockOpened, SegmentClosed
 from npumux_protocol.sizes import format_size
 
-from ...effects import AddSegment, DropSegment, Effect, LendSegment, Tell, TenantId
-from .heap import SLAB_BYTES, SMALL_BYTES, Extent, Heap, Segment
+from ...effects import AddSegment, DropSegment, LendSegment, Tell, TenantId
+from ...scheduler.pacing import Task, emptying
+from ..access.users import UserQuota
+from .blocks import PAGE_BYTES, Block, Location, Segment, round_up
+from .heap import SLAB_BYTES, SMALL_BYTES, Extent, Heap
+from .pool import ADDRESS_END, ADDRESS_GRAIN, MemoryPool, Owner
 
-BLOCK_ALIGNMENT = 64
-PAGE_BYTES = 4096
-ADDRESS_GRAIN = 1 << 21
-ADDRESS_END = 1 << 63
+BLOCK_ALIGNMENT = 512
+"""Programs count on 128. At 512 a block takes more of its quota than it costs the daemon."""
 
 SEGMENTS_PER_USER = 32_768
 """Each costs the daemon a descriptor."""
 
-Place = int
-"""A device, or `HOST` for pinned memory."""
+UNFIT_IDLE_BYTES = 256 << 20
+"""How much of its idle memory a tenant keeps when none of it fits a new block."""
 
 
-@dataclass(eq=False, slots=True)
-class Block:
-    place: Place
-    extent: Extent
-    size: int
-    holds: int = 1
-    """Its own life, and each flight and import that names it. At zero it can be used again."""
-    lent_from: tuple[Holding, Block] | None = None
-
-    @property
-    def address(self) -> int:
-        return self.extent.address
-
-
-class Memory:
-    """The machine's side: what each place holds."""
-
-    def __init__(
-        self, capacities: dict[Place, int], effects: list[Effect], seed: bytes = b""
-    ) -> None:
-        self.capacities = capacities
-        self.reserved: Counter[Place] = Counter()
-        self.used: Counter[Place] = Counter()
-        self.holdings: list[Holding] = []
-        self.effects = effects
-        self._seed = seed
-
-    def room(self, place: Place) -> int:
-        return self.capacities[place] - self.reserved[place]
-
-    def first_address(self, tenant: TenantId) -> int:
-        """At random, so that an address of another tenant, or of an earlier daemon, is refused."""
-        draw = int.from_bytes(sha256(b"addresses %d:%b" % (tenant, self._seed)).digest())
-        return DEVICE_ADDRESS_BASE + draw % (ADDRESS_END // 2 // ADDRESS_GRAIN) * ADDRESS_GRAIN
-
-
-@dataclass(eq=False)
-class Allowance:
-    """What one user's tenants hold between them, in all places."""
-
-    limit: int | None = None
-    reserved: int = 0
-    segments: int = 0
-    holdings: list[Holding] = field(default_factory=list)
-
-    @property
-    def room(self) -> int:
-        return ADDRESS_END if self.limit is None else self.limit - self.reserved
-
-
-class Holding:
-    """One tenant's memory. Freed blocks stay with it, warm, until someone needs the room."""
-
+class Allocator:
     def __init__(
         self,
-        memory: Memory,
+        pool: MemoryPool,
         tenant: TenantId,
         quota: int | None,
-        allowance: Allowance | None = None,
+        user_quota: UserQuota | None = None,
     ) -> None:
-        self._allowance = allowance or Allowance()
-        self._allowance.holdings.append(self)
-        self.quota = quota
-        self.blocks: dict[int, Block] = {}
-        self.used: Counter[Place] = Counter()
         self.tenant = tenant
-        self._memory = memory
+        self.quota = quota
+        self.used: Counter[Location] = Counter()
+        self.block_count = 0
+        self.epoch = 0
+        """How many blocks have been freed so far."""
+        self._pool = pool
+        self._user_quota = user_quota or UserQuota()
+        self._segments: dict[int, Segment] = {}
         self._starts: list[int] = []
-        self._reserved = 0
-        self._next_address = memory.first_address(tenant)
-        self._heaps: defaultdict[Place, Heap] = defaultdict(Heap)
-        self._segments: defaultdict[Place, set[Segment]] = defaultdict(set)
-        memory.holdings.append(self)
+        """The address of each segment, in order."""
+        self._heaps: defaultdict[Location, Heap] = defaultdict(Heap)
+        self._reserved: Counter[Location] = Counter()
+        self._lent: set[Segment] = set()
+        self._written_off = False
+        self._next_address = pool.first_address(tenant)
 
-    def allocate(self, place: Place, size: int) -> Block:
-        aligned = round_up(size, BLOCK_ALIGNMENT)
-        heap = self._heaps[place]
+    def allocate(self, location: Location, size: int) -> Block:
+        if self.block_count >= BLOCKS_PER_TENANT:
+            message = f"this process holds {BLOCKS_PER_TENANT} blocks (use fewer, larger ones)"
+            raise AclError(Code.RT_MEMORY_ALLOCATION, message)
+        heap, aligned = self._heaps[location], round_up(size, BLOCK_ALIGNMENT)
         extent = heap.take(aligned)
         if extent is None:
-            segment = self._add_segment(place, aligned)
+            segment = self._add_segment(location, aligned)
             extent = heap.carve(Extent(segment, segment.address, segment.size), aligned)
-        self._count(place, size)
-        return self._open(Block(place, extent, size), extent.segment.address)
+        self._pool.idle.pop(extent.segment, None)
+        self._count_used(location, size)
+        return self._open(Block(extent.segment, extent.address, size, extent.size, self.epoch))
 
-    def borrow(self, lender: Holding, source: Block, start: int, size: int) -> Block:
-        """Give part of another's block addresses of its own here. It stays on their account."""
-        lent, window = source.extent.segment, Segment(self._new_addresses(size), size)
-        source.holds += 1
+    def borrow(self, lender: Allocator, source: Block, start: int, size: int) -> Block:
+        """Imports part of another tenant's block, at new addresses. The lender pays for it."""
+        lent, window = source.segment, self._new_segment(source.location, size)
+        source.references += 1
         lent.loans += 1
-        self._memory.effects.append(
+        lender._lent.add(lent)
+        self._pool.effects.append(
             LendSegment(
                 self.tenant, window.address, size, lender.tenant, lent.address, start - lent.address
             )
         )
-        extent = Extent(window, window.address, size)
-        return self._open(Block(source.place, extent, size, lent_from=(lender, source)), 0)
+        end_import = partial(lender._end_loan, source)
+        return self._open(Block(window, window.address, size, size, self.epoch, 1, end_import))
 
     def find(self, address: int, size: int = 1) -> Block | None:
         """The live block that holds all of these bytes."""
-        if index := bisect_right(self._starts, address):
-            block = self.blocks[self._starts[index - 1]]
-            if address + size <= block.address + block.size:
-                return block
+        if (index := bisect_right(self._starts, address)) and not self._written_off:
+            segment = self._segments[self._starts[index - 1]]
+            if index := segment.index_after(address):
+                block = segment.blocks[index - 1]
+                if address + size <= block.address + block.size:
+                    return block
         return None
 
+    def block_at(self, address: int) -> Block | None:
+        """The live block that starts at this address."""
+        block = self.find(address)
+        return block if block is not None and block.address == address else None
+
     def is_live(self, block: Block) -> bool:
-        return self.blocks.get(block.address) is block
+        return self.find(block.address) is block
+
+    def available(self, location: Location) -> tuple[int, int]:
+        """The free bytes and the total, as this tenant should see them."""
+        total = self._pool.capacities[location]
+        free = total - self._pool.used[location]
+        if self.quota is not None:
+            free, total = min(free, self.quota - self.used.total()), min(total, self.quota)
+        if (limit := self._user_quota.limit) is not None:
+            free, total = min(free, limit - self._user_quota.used), min(total, limit)
+        return max(free, 0), total
 
     def free(self, block: Block) -> None:
-        del self.blocks[block.address], self._starts[bisect_right(self._starts, block.address) - 1]
+        """Frees a live block. Its bytes are reused once its last reference is released."""
+        segment = block.segment
+        del segment.blocks[segment.index_after(block.address) - 1]
+        self.block_count -= 1
+        self.epoch += 1
         self._tell(BlockClosed(block.address))
-        if block.lent_from is None:
-            self._count(block.place, -block.size)
+        if block.is_import:
+            self._remove_segment(segment)
         else:
-            self._memory.effects.append(DropSegment(self.tenant, block.address))
+            self._count_used(block.location, -block.size)
         self.release(block)
 
     def release(self, block: Block) -> None:
-        block.holds -= 1
-        if block.holds:
+        """Releases one reference to a block."""
+        block.references -= 1
+        if block.references:
             return
-        if block.lent_from is not None:
-            lender, source = block.lent_from
-            lender.repay(source)
-        elif block.extent.segment in self._segments[block.place]:
-            self._heaps[block.place].give_back(block.extent)
+        if block.end_import is not None:
+            block.end_import()
+        elif self._segments.get(block.segment.address) and block.location in self._heaps:
+            extent = Extent(block.segment, block.address, block.footprint)
+            if self._heaps[block.location].give_back(extent):
+                owner = Owner(self.tenant, self._user_quota, self._drop_idle)
+                self._pool.keep(block.segment, owner)
 
-    def repay(self, block: Block) -> None:
-        """An import of the block has ended."""
-        segment = block.extent.segment
-        segment.loans -= 1
-        if not segment.loans and segment not in self._segments[block.place]:
-            self._reserve(block.place, -segment.size)
-        self.release(block)
+    def reclaim(self) -> None:
+        """Drops this tenant's idle segments."""
+        self._pool.reclaim(lambda _, owner: owner.tenant == self.tenant)
 
-    def available(self, place: Place) -> tuple[int, int]:
-        """What is free and what there is in all, as this tenant should see it."""
-        total = self._memory.capacities[place]
-        free = total - self._memory.used[place]
-        if self.quota is not None:
-            free, total = min(free, self.quota - self.used.total()), min(total, self.quota)
-        if (limit := self._allowance.limit) is not None:
-            used = sum(each.used.total() for each in self._allowance.holdings)
-            free, total = min(free, limit - used), min(total, limit)
-        return max(free, 0), total
+    def vacate(self, location: Location) -> Task:
+        """Frees all that the tenant has allocated at the location."""
+        self.reclaim()
+        if heap := self._heaps.pop(location, None):
+            yield from heap.close()
+        for segment in [*reversed(self._segments.values())]:
+            is_live = segment.address in self._segments
+            if is_live and segment.location == location and not _is_window(segment):
+                while segment.blocks:
+                    self.free(segment.blocks[-1])
+                    yield 1
+                self._drop(segment)
+            yield 1
 
-    def vacate(self, place: Place) -> None:
-        self._heaps.pop(place, None)
-        for segment in list(self._segments[place]):
-            self._drop_segment(place, segment)
-        for block in [self.blocks[start] for start in reversed(self._starts)]:
-            if block.place == place and block.lent_from is None:
-                self.free(block)
+    def write_off(self) -> None:
+        """Gives other tenants the room at once, before `close` has let go of each block."""
+        self.reclaim()
+        still_lent = Counter[Location]()
+        for segment in self._lent:
+            still_lent[segment.location] += segment.size
+        for location, size in [*self._reserved.items()]:
+            self._count_used(location, -self.used[location])
+            self._count_reserved(location, still_lent[location] - size)
+        self._written_off = True
 
-    def close(self) -> None:
-        self.blocks.clear()
-        self._starts.clear()
-        for place in list(self._segments):
-            self._count(place, -self.used[place])
-            self.vacate(place)
-        self._memory.holdings.remove(self)
-        self._allowance.holdings.remove(self)
+    def close(self) -> Task:
+        """Lets go of everything. It follows `write_off`, and the end of all imports."""
+        self.reclaim()
+        heaps, self._heaps = self._heaps, defaultdict(Heap)
+        for heap in heaps.values():
+            yield from heap.close()
+        while self._starts:
+            segment = self._segments[self._starts[-1]]
+            yield from emptying(segment.blocks)
+            self._drop(segment)
+            yield 4
 
-    def reclaim(self, place: Place) -> None:
-        if place in self._heaps:
-            for segment in self._heaps[place].take_idle_segments():
-                self._drop_segment(place, segment)
+    def _open(self, block: Block) -> Block:
+        segment = block.segment
+        segment.blocks.insert(segment.index_after(block.address), block)
+        self.block_count += 1
+        mappable = 0 if block.is_import else segment.address
+        self._tell(BlockOpened(block.address, block.size, block.location, mappable, segment.size))
+        return block
 
-    def _reclaim_all(self) -> None:
-        for place in list(self._heaps):
-            self.reclaim(place)
+    def _add_segment(self, location: Location, size: int) -> Segment:
+        least = round_up(size, PAGE_BYTES)
+        wanted = SLAB_BYTES if size <= SMALL_BYTES else least
+        self._make_room(location, wanted)
+        if self._user_quota.segments >= SEGMENTS_PER_USER:
+            message = f"this user holds {SEGMENTS_PER_USER} large blocks (use fewer, larger ones)"
+            raise AclError(Code.RT_MEMORY_ALLOCATION, message)
+        room = self._room(location)
+        if room < least:
+            raise AclError(Code.RT_MEMORY_ALLOCATION, self._shortage(location, size))
+        segment = self._new_segment(location, min(wanted, room - room % PAGE_BYTES))
+        self._user_quota.segments += 1
+        self._count_reserved(location, segment.size)
+        self._pool.effects.append(AddSegment(self.tenant, segment.address, segment.size))
+        return segment
 
-    def _new_addresses(self, size: int) -> int:
-        """Addresses are never used twice, and a gap follows each run."""
-        address = self._next_address
-        if address + size >= ADDRESS_END:
+    def _make_room(self, location: Location, size: int) -> None:
+        """Reclaims the idle segments that stand in the way of a new one."""
+        pool, user = self._pool, self._user_quota
+        idle = sum(each.size for each, owner in pool.idle.items() if owner.tenant == self.tenant)
+        surplus = idle - UNFIT_IDLE_BYTES
+
+        def is_wanted(segment: Segment, owner: Owner) -> bool:
+            nonlocal surplus
+            if owner.tenant == self.tenant and (surplus > 0 or self._room(location) < size):
+                surplus -= segment.size
+                return True
+            if owner.user_quota is user and (
+                user.room < size or user.segments >= SEGMENTS_PER_USER
+            ):
+                return True
+            return segment.location == location and pool.room(location) < size
+
+        pool.reclaim(is_wanted)
+
+    def _new_segment(self, location: Location, size: int) -> Segment:
+        """Addresses are never used for a second segment, and a gap follows each."""
+        segment = Segment(location, self._next_address, size)
+        if segment.address + size >= ADDRESS_END:
             message = "this process has used up its device addresses (finalize and init again)"
             raise AclError(Code.RT_MEMORY_ALLOCATION, message)
         self._next_address += round_up(size, ADDRESS_GRAIN) + ADDRESS_GRAIN
-        return address
-
-    def _open(self, block: Block, mappable: int) -> Block:
-        self.blocks[block.address] = block
-        insort(self._starts, block.address)
-        segment_size = block.extent.segment.size
-        self._tell(BlockOpened(block.address, block.size, block.place, mappable, segment_size))
-        return block
-
-    def _add_segment(self, place: Place, size: int) -> Segment:
-        least = round_up(size, PAGE_BYTES)
-        wanted = SLAB_BYTES if size <= SMALL_BYTES else least
-        if self._room(place) < wanted:
-            self._reclaim_all()
-        if self._allowance.room < wanted or self._allowance.segments >= SEGMENTS_PER_USER:
-            for holding in self._allowance.holdings:
-                holding._reclaim_all()
-        if self._allowance.segments >= SEGMENTS_PER_USER:
-            message = f"this user holds {SEGMENTS_PER_USER} large blocks (use fewer, larger ones)"
-            raise AclError(Code.RT_MEMORY_ALLOCATION, message)
-        if self._memory.room(place) < wanted:
-            for holding in self._memory.holdings:
-                holding.reclaim(place)
-        room = self._room(place)
-        if room < least:
-            raise AclError(Code.RT_MEMORY_ALLOCATION, self._shortage(place, size))
-        size = min(wanted, room - room % PAGE_BYTES)
-        segment = Segment(self._new_addresses(size), size)
-        self._segments[place].add(segment)
-        self._reserve(place, size)
-        self._memory.effects.append(AddSegment(self.tenant, segment.address, size))
+        self._segments[segment.address] = segment
+        self._starts.append(segment.address)
         return segment
 
-    def _drop_segment(self, place: Place, segment: Segment) -> None:
-        self._segments[place].remove(segment)
-        if not segment.loans:
-            self._reserve(place, -segment.size)
-        self._memory.effects.append(DropSegment(self.tenant, segment.address))
+    def _remove_segment(self, segment: Segment) -> None:
+        del self._segments[segment.address]
+        del self._starts[bisect_left(self._starts, segment.address)]
+        self._pool.effects.append(DropSegment(self.tenant, segment.address))
+
+    def _drop_idle(self, segment: Segment) -> None:
+        self._heaps[segment.location].forget(segment)
+        self._drop(segment)
+
+    def _drop(self, segment: Segment) -> None:
+        self._remove_segment(segment)
         self._tell(SegmentClosed(segment.address))
+        if not segment.loans:
+            self._user_quota.segments -= 1
+            if not self._written_off:
+                self._count_reserved(segment.location, -segment.size)
 
-    def _room(self, place: Place) -> int:
-        room = min(self._memory.room(place), self._allowance.room)
-        return max(0, room if self.quota is None else min(room, self.quota - self._reserved))
+    def _end_loan(self, block: Block) -> None:
+        """An import of the block has ended."""
+        segment = block.segment
+        segment.loans -= 1
+        if not segment.loans:
+            self._lent.remove(segment)
+            is_dropped = segment.address not in self._segments
+            self._user_quota.segments -= is_dropped
+            if is_dropped or self._written_off:
+                self._count_reserved(segment.location, -segment.size)
+        self.release(block)
 
-    def _shortage(self, place: Place, size: int) -> str:
-        room = self._room(place)
-        if self._allowance.limit is not None and self._allowance.room <= room:
-            whole = f"this user's {format_size(self._allowance.limit)}"
+    def _room(self, location: Location) -> int:
+        room = min(self._pool.room(location), self._user_quota.room)
+        if self.quota is not None:
+            room = min(room, self.quota - self._reserved.total())
+        return max(room, 0)
+
+    def _shortage(self, location: Location, size: int) -> str:
+        room, capacity = self._room(location), format_size(self._pool.capacities[location])
+        if self._user_quota.limit is not None and self._user_quota.room <= room:
+            whole = f"this user's {format_size(self._user_quota.limit)}"
             advice = "the daemon's rule for them caps memory over all of their tenants"
-        elif self.quota is not None and room < self._memory.room(place):
+        elif self.quota is not None and room < self._pool.room(location):
             whole = f"this tenant's {format_size(self.quota)}"
             advice = "raise it with npumux run --memory"
-        elif place == HOST:
-            whole = f"the {format_size(self._memory.capacities[place])} of pinned memory"
-            advice = "free some, or use pageable memory"
+        elif location == HOST:
+            whole, advice = f"the {capacity} of pinned memory", "free some, or use pageable memory"
         else:
-            whole = f"device {place}'s {format_size(self._memory.capacities[place])}"
+            whole = f"device {location}'s {capacity}"
             advice = "npumux ps shows who holds it; raise it with npumuxd --memory"
         return f"{format_size(size)} asked, {format_size(room)} of {whole} is free ({advice})"
 
-    def _count(self, place: Place, change: int) -> None:
-        self.used[place] += change
-        self._memory.used[place] += change
+    def _count_used(self, location: Location, change: int) -> None:
+        if not self._written_off:
+            self.used[location] += change
+            self._user_quota.used += change
+            self._pool.used[location] += change
 
-    def _reserve(self, place: Place, change: int) -> None:
-        self._reserved += change
-        self._allowance.reserved += change
-        self._allowance.segments += 1 if change > 0 else -1
-        self._memory.reserved[place] += change
+    def _count_reserved(self, location: Location, change: int) -> None:
+        self._reserved[location] += change
+        self._user_quota.reserved += change
+        self._pool.reserved[location] += change
 
     def _tell(self, notice: BlockOpened | BlockClosed | SegmentClosed) -> None:
-        self._memory.effects.append(Tell(self.tenant, notice))
+        if not self._written_off:
+            self._pool.effects.append(Tell(self.tenant, notice))
 
 
-def round_up(size: int, grain: int) -> int:
-    return -(-size // grain) * grain
+def _is_window(segment: Segment) -> bool:
+    """Whether it is the segment that an import has to itself."""
+    return bool(segment.blocks) and segment.blocks[0].is_import

@@ -1,25 +1,17 @@
-"""One tenant's memory in one place: which addresses are free, and which segments are idle."""
+"""The free space in one tenant's segments at one location."""
 
 from bisect import bisect_left, insort
-from dataclasses import dataclass
+from typing import NamedTuple
+
+from ...scheduler.pacing import Task, emptying
+from .blocks import Segment
 
 SLAB_BYTES = 2 << 20
 SMALL_BYTES = 1 << 20
 """Blocks up to this size share slabs. A larger one has a segment to itself."""
 
 
-@dataclass(eq=False, slots=True)
-class Segment:
-    """A run of addresses that one memfd backs."""
-
-    address: int
-    size: int
-    loans: int = 0
-    """Imports of its blocks. They keep the file, even once its tenant has let go."""
-
-
-@dataclass(eq=False, slots=True)
-class Extent:
+class Extent(NamedTuple):
     """A run of addresses within a segment."""
 
     segment: Segment
@@ -28,7 +20,7 @@ class Extent:
 
 
 class Heap:
-    """Best fit, with neighbouring holes merged. It never makes or drops a segment itself."""
+    """A best-fit heap that merges neighbouring holes. It never makes or drops a segment itself."""
 
     def __init__(self) -> None:
         self._sizes: list[tuple[int, int]] = []
@@ -48,13 +40,14 @@ class Heap:
         return self.carve(hole, size)
 
     def carve(self, hole: Extent, size: int) -> Extent:
-        """The start of a hole that is not in the heap. What remains of a slab goes in."""
+        """Takes the start of a hole that is not in the heap. What remains of a slab goes in."""
         if hole.segment.size > SLAB_BYTES or hole.size == size:
             return hole
         self._add(Extent(hole.segment, hole.address + size, hole.size - size))
         return Extent(hole.segment, hole.address, size)
 
-    def give_back(self, extent: Extent) -> None:
+    def give_back(self, extent: Extent) -> bool:
+        """Returns whether the whole of its segment is now free."""
         # Segments are never adjacent, so a neighbour is always in the same one.
         start, end = extent.address, extent.address + extent.size
         if before := self._by_end.get(start):
@@ -64,12 +57,14 @@ class Heap:
             self._remove(after)
             end += after.size
         self._add(Extent(extent.segment, start, end - start))
+        return end - start == extent.segment.size
 
-    def take_idle_segments(self) -> list[Segment]:
-        idle = [hole for hole in self._by_start.values() if hole.size == hole.segment.size]
-        for hole in idle:
-            self._remove(hole)
-        return [hole.segment for hole in idle]
+    def forget(self, free_segment: Segment) -> None:
+        self._remove(self._by_start[free_segment.address])
+
+    def close(self) -> Task:
+        for table in (self._sizes, self._by_start, self._by_end):
+            yield from emptying(table)
 
     def _add(self, hole: Extent) -> None:
         insort(self._sizes, (hole.size, hole.address))

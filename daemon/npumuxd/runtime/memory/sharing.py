@@ -1,40 +1,37 @@
 """One tenant's exports and imports of device memory."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.limits import EXPORTS_PER_TENANT
 
+from ...scheduler.pacing import Task
 from ..access.exports import Export, Exports, Importer
-from .allocator import Block, Holding
+from .allocator import Allocator
+from .blocks import Block
+from .freeing import FreeGuard
 
 
 @dataclass(eq=False)
 class MemoryExport(Export):
-    holding: Holding
+    allocator: Allocator
     block: Block
     address: int
     size: int
-
-    @property
-    def is_live(self) -> bool:
-        return self.holding.is_live(self.block)
 
 
 @dataclass
 class Import:
     block: Block
     device: int
-    """The importer's."""
+    """The device that the importer was using."""
     count: int = 0
 
 
 class SharedMemory:
-    def __init__(self, exports: Exports, holding: Holding, free: Callable[[Block], None]) -> None:
+    def __init__(self, exports: Exports, frees: FreeGuard) -> None:
         self._directory = exports
-        self._holding = holding
-        self._free = free
+        self._frees = frees
         self._exports: dict[bytes, MemoryExport] = {}
         self._imports: dict[bytes, Import] = {}
 
@@ -44,7 +41,7 @@ class SharedMemory:
         if len(self._exports) == EXPORTS_PER_TENANT:
             message = f"{EXPORTS_PER_TENANT} keys are exported (close some with aclrtIpcMemClose)"
             raise AclError(Code.RT_OVER_LIMIT, message)
-        export = MemoryExport(self._holding, block, address, size)
+        export = MemoryExport(self._frees.allocator, block, address, size)
         key = self._directory.publish(export, uid, pids)
         self._exports[key] = export
         return key
@@ -56,13 +53,13 @@ class SharedMemory:
 
     def claim(self, key: bytes, importer: Importer, device: int) -> Block:
         export = self._directory.claim(MemoryExport, key, importer)
-        if not export.is_live:
+        if not export.allocator.is_live(export.block):
             raise AclError(Code.RT_PARAM_INVALID, "the exporter has freed this memory")
         if key not in self._imports:
             if len(self._imports) == EXPORTS_PER_TENANT:
                 raise AclError(Code.RT_OVER_LIMIT, f"{EXPORTS_PER_TENANT} keys are imported")
-            block = self._holding.borrow(export.holding, export.block, export.address, export.size)
-            self._imports[key] = Import(block, device)
+            source = export.allocator, export.block, export.address, export.size
+            self._imports[key] = Import(self._frees.allocator.borrow(*source), device)
         self._imports[key].count += 1
         return self._imports[key].block
 
@@ -70,17 +67,20 @@ class SharedMemory:
         if key in self._imports:
             self._imports[key].count -= 1
             if not self._imports[key].count:
-                self._free(self._imports.pop(key).block)
+                self._frees.free(self._imports.pop(key).block)
         else:
             self._directory.withdraw(self.exported(key))
             del self._exports[key]
 
-    def depart_from(self, device: int) -> None:
-        for key in [key for key, each in self._imports.items() if each.device == device]:
-            self._free(self._imports.pop(key).block)
+    def end_imports(self, device: int | None = None) -> Task:
+        """Ends the imports that were made on the device, or all of them."""
+        for key in [*reversed(self._imports)]:
+            if device in (None, self._imports[key].device):
+                self._frees.free(self._imports.pop(key).block)
+            yield 3
 
-    def close(self) -> None:
-        while self._imports:
-            self._free(self._imports.popitem()[1].block)
+    def close(self) -> Task:
+        yield from self.end_imports()
         while self._exports:
             self._directory.withdraw(self._exports.popitem()[1])
+            yield 1

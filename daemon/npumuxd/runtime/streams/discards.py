@@ -1,80 +1,95 @@
-"""Blocks that the program has let go of, and that queued commands may still need.
+"""Stream-ordered frees: blocks that the program has dropped, and that queued commands may need.
 
-No record marks their place in a stream, since that would end a batch at every temporary.
+A discarded block is freed once each stream that used it has finished the commands that it then
+held. No record marks that place in a stream, since it would end a batch at every temporary.
 """
 
-from __future__ import annotations
-
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from ..memory.allocator import Block
+from npumux_protocol.limits import DISCARDS_PER_TENANT
 
-if TYPE_CHECKING:
-    from .stream import TenantStream
+from ...scheduler.pacing import Task
+from ..memory.blocks import Block
+from ..memory.freeing import FreeGuard
+from ..process import Process, ViolationError
+from .stream import TenantStream
 
 
 @dataclass(eq=False, slots=True)
 class Discarded:
     block: Block
     streams: int
-    """Those that have yet to pass it."""
+    """How many streams may still use it."""
 
 
 class Discards:
-    def __init__(self, free: Callable[[Block], None]) -> None:
-        self.marks = 0
-        """Over all streams."""
-        self._free = free
+    def __init__(self, process: Process, frees: FreeGuard) -> None:
+        self.count = 0
+        """The waiting blocks, counted once for each stream that they wait for."""
+        self._process = process
+        self._frees = frees
         self._waiting: set[Block] = set()
-        self._marks: dict[TenantStream, OrderedDict[Discarded, int]] = {}
-        """How many commands each stream must have done, in rising order."""
-        self._reusable = defaultdict[tuple["TenantStream", int], dict[Discarded, None]](dict)
+        self._positions: dict[TenantStream, OrderedDict[Discarded, int]] = {}
+        """How many commands each stream must have finished for each block, in rising order."""
+        self._reusable = defaultdict[tuple[TenantStream, int], dict[Discarded, None]](dict)
 
     def add(self, block: Block, streams: Iterable[TenantStream]) -> None:
+        if self.count >= DISCARDS_PER_TENANT:
+            raise ViolationError(f"more than {DISCARDS_PER_TENANT} of its blocks wait to be freed")
         if block in self._waiting:
             return
         busy = {stream for stream in streams if stream.queue}
         discarded = Discarded(block, len(busy))
         for stream in busy:
-            self._marks.setdefault(stream, OrderedDict())[discarded] = stream.submitted
-            stream.has_discards = True
-            if len(busy) == 1 and block.place == stream.device:
+            self._positions.setdefault(stream, OrderedDict())[discarded] = stream.submitted
+            stream.on_progress = self._progressed
+            if len(busy) == 1 and block.location == stream.device:
                 self._reusable[stream, block.size][discarded] = None
-        self.marks += len(busy)
+        self.count += len(busy)
+        self._process.charge(len(busy) // 2)
         if busy:
             self._waiting.add(block)
         else:
-            self._free(block)
+            self._frees.free(block)
 
     def reuse(self, stream: TenantStream, size: int) -> Block | None:
-        """A block for this stream's next command to write, when all before it are done with it."""
+        """A block that the stream's next command may write, as only earlier ones of it use it."""
         discarded = next(reversed(self._reusable.get((stream, size), {})), None)
         if discarded is None:
             return None
-        self._unmark(stream, discarded)
-        return discarded.block
+        self._remove(stream, discarded)
+        return discarded.block if self._frees.allocator.is_live(discarded.block) else None
 
-    def advance(self, stream: TenantStream) -> None:
-        if stream.quiet.is_pending:
-            return
-        marks, done = self._marks[stream], stream.submitted - len(stream.queue)
-        while marks and marks[first := next(iter(marks))] <= done:
-            self._unmark(stream, first)
-            if not first.streams:
-                self._free(first.block)
+    def _progressed(self, stream: TenantStream) -> None:
+        if self._passed(stream):
+            self._process.run(self._freeing(stream))
 
-    def _unmark(self, stream: TenantStream, discarded: Discarded) -> None:
-        self.marks -= 1
+    def _freeing(self, stream: TenantStream) -> Task:
+        while discarded := self._passed(stream):
+            self._remove(stream, discarded)
+            if not discarded.streams and self._frees.allocator.is_live(discarded.block):
+                self._frees.free(discarded.block)
+            yield 4
+
+    def _passed(self, stream: TenantStream) -> Discarded | None:
+        """The first block that the stream no longer needs."""
+        if stream in self._positions and not stream.quiet.is_pending:
+            discarded, position = next(iter(self._positions[stream].items()))
+            if position <= stream.finished:
+                return discarded
+        return None
+
+    def _remove(self, stream: TenantStream, discarded: Discarded) -> None:
+        self.count -= 1
         discarded.streams -= 1
         if not discarded.streams:
             self._waiting.remove(discarded.block)
-        del self._marks[stream][discarded]
-        if not self._marks[stream]:
-            del self._marks[stream]
-            stream.has_discards = False
+        del self._positions[stream][discarded]
+        if not self._positions[stream]:
+            del self._positions[stream]
+            stream.on_progress = None
         key = stream, discarded.block.size
         self._reusable[key].pop(discarded, None)
         if not self._reusable[key]:

@@ -1,81 +1,147 @@
-"""Recording, waiting for and resetting an event, inside a capture or out of one."""
+"""Events and notifies: the two kinds of handle by which streams wait for each other."""
 
-from functools import partial
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.enums import EventFlag
+from npumux_protocol.messages import EventOpened, HandleClosed
 
-from ...scheduler.stream import Clear, Nanoseconds, Point, Record, Wait
-from .stream import Event, EventKind, TenantStream
-
-
-def record(stream: TenantStream, event: Event, is_external: bool = False) -> None:
-    if stream.capture is None or is_external or event.flags == EventFlag.EXTERNAL:
-        stream.meet(partial(_record, event))
-    else:
-        _check_capturable(event)
-        if event.is_waitable:
-            event.captured = stream.capture.record(stream)
+from ...effects import TenantId
+from ...scheduler.pacing import Task
+from ...scheduler.stream import Failure, Fence
+from ..access.exports import Export, Exports
+from ..process import Process
+from .capture import CapturedRecord
+from .resources import DeviceResources
 
 
-def wait(
-    stream: TenantStream, event: Event, timeout_ns: Nanoseconds = 0, is_external: bool = False
-) -> None:
-    if not event.is_waitable:
-        message = "a stream can wait only for an ACL_EVENT_SYNC event"
-        raise AclError(Code.RT_FEATURE_NOT_SUPPORT, message)
-    is_external = is_external or event.flags == EventFlag.EXTERNAL
-    if is_external or (stream.capture is None and not event.is_capturing):
-        timeout_ns = timeout_ns or stream.tenant.options.wait_timeout_ns
-        stream.meet(partial(_wait, event, timeout_ns), waits=True)
-    else:
-        _wait_in_capture(stream, event)
+@dataclass(eq=False, slots=True)
+class EventState(Export):
+    """The state behind an event or a notify. Handles in several processes may share it."""
+
+    holders: Counter[TenantId] = field(default_factory=Counter)
+    """How many handles to it each tenant has."""
+    latest: Fence | None = None
+    """Its latest record."""
+    flag: Fence = field(default_factory=lambda: Fence(is_reusable=True))
+    """Set by every record, until something clears it."""
 
 
-def reset(stream: TenantStream, event: Event) -> None:
-    if event.kind is EventKind.EXTENDED or not event.is_waitable:
-        raise AclError(
-            Code.RT_FEATURE_NOT_SUPPORT,
-            "only an ACL_EVENT_SYNC event, and none from aclrtCreateEventExWithFlag, can be reset",
-        )
-    if stream.capture is not None and event.flags != EventFlag.EXTERNAL:
-        _check_capturable(event)
-    stream.submit(Clear(event.signal.slot))
+@dataclass(eq=False, kw_only=True)
+class NotifyState(EventState):
+    creator: TenantId
+    device: int
 
 
-def _record(event: Event, stream: TenantStream) -> None:
-    event.captured = None
-    if event.kind is EventKind.FLAGGED and event.is_waitable:
-        stream.submit(Record(event.signal.slot))
-    event.signal.latest = Point()
-    stream.submit(Record(event.signal.latest))
+@dataclass(eq=False, slots=True)
+class Notify:
+    handle: int
+    device: int
+    number: int
+    state: NotifyState
 
 
-def _wait(event: Event, timeout_ns: Nanoseconds, stream: TenantStream) -> None:
-    point = event.signal.slot if event.kind is EventKind.FLAGGED else event.signal.latest
-    stream.submit(Wait(point or Point(reached_ns=0), event.handle, timeout_ns))
+class EventKind(Enum):
+    """The three functions that create an event give it three sets of rules."""
+
+    PLAIN = auto()
+    FLAGGED = auto()
+    """Streams wait for its flag. With the other kinds they wait for the latest record."""
+    EXTENDED = auto()
 
 
-def _wait_in_capture(stream: TenantStream, event: Event) -> None:
-    _check_capturable(event)
-    if event.captured is None or not event.is_capturing:
-        if event.signal.latest is not None or event.captured is not None:
-            raise AclError(
-                Code.RT_CAPTURE_DEPENDENCY, "the event was recorded outside this capture"
-            )
-        return
-    capture = event.captured.capture
-    if stream is stream.context.default_stream:
-        raise AclError(Code.RT_STREAM_CAPTURE_IMPLICIT, "a default stream cannot join a capture")
-    if stream.capture not in (None, capture) or stream.context is not capture.origin.context:
-        capture.fault = "a stream of another capture or context waited for one of its events"
-        raise AclError(Code.STREAM_CAPTURE_CONFLICT, capture.fault)
-    capture.wait(stream, event.captured)
+@dataclass(eq=False, slots=True)
+class Event:
+    handle: int
+    device: int
+    number: int
+    state: EventState
+    kind: EventKind
+    flags: EventFlag
+    captured: CapturedRecord | None = None
+    """Its latest record, if that went into a capture."""
+    position: int = 0
+    """How many commands its stream had been given before its latest record."""
+
+    @property
+    def is_waitable(self) -> bool:
+        return bool(self.flags.value & _WAITABLE)
+
+    @property
+    def is_capturing(self) -> bool:
+        return self.captured is not None and self.captured.capture.is_open
+
+    def refuse_if_capturing(self) -> None:
+        if self.is_capturing:
+            message = f"event {self.handle:#x} was recorded in a capture that has not ended"
+            raise AclError(Code.RT_EVENT_CAPTURED, message)
 
 
-def _check_capturable(event: Event) -> None:
-    if event.kind is not EventKind.EXTENDED or event.flags == EventFlag.IPC:
-        raise AclError(
-            Code.RT_FEATURE_NOT_SUPPORT,
-            "a capture takes only ACL_EVENT_EXTERNAL events, and Ex events other than IPC ones",
-        )
+_WAITABLE = (EventFlag.SYNC | EventFlag.EXTERNAL | EventFlag.IPC).value
+
+
+class Events:
+    """One tenant's events and notifies."""
+
+    def __init__(
+        self, process: Process, exports: Exports, resources: dict[int, DeviceResources]
+    ) -> None:
+        self.by_handle: dict[int, Event] = {}
+        self.notifies: dict[int, Notify] = {}
+        self._process = process
+        self._exports = exports
+        self._resources = resources
+
+    def open(self, device: int, state: EventState, kind: EventKind, flags: EventFlag) -> Event:
+        handle, number = self._process.new_handle(), self._resources[device].events.take()
+        event = self.by_handle[handle] = Event(handle, device, number, state, kind, flags)
+        state.holders[self._process.account.id] += 1
+        self._process.tell(EventOpened(handle, event.is_waitable))
+        return event
+
+    def close(self, event: Event) -> None:
+        """Closes the handle at once. Queued records and waits hold their fences themselves."""
+        del self.by_handle[event.handle]
+        self._resources[event.device].events.give_back(event.number)
+        self._release(event.state)
+        self._process.tell(HandleClosed(event.handle))
+
+    def open_notify(self, device: int, state: NotifyState) -> Notify:
+        handle, number = self._process.new_handle(), self._resources[device].notifies.take()
+        notify = self.notifies[handle] = Notify(handle, device, number, state)
+        state.holders[self._process.account.id] += 1
+        return notify
+
+    def close_notify(self, notify: Notify, cause: Failure | None = None) -> None:
+        """With a cause, it also fails a lone other process that would wait for it for ever."""
+        del self.notifies[notify.handle]
+        self._resources[notify.device].notifies.give_back(notify.number)
+        holders = notify.state.holders
+        self._release(notify.state)
+        if cause is not None and len(holders) == 1 and self._process.account.id not in holders:
+            self._process.run(self._cancelling(notify.state.flag, cause))
+
+    def close_all(self, device: int, cause: Failure | None = None) -> Task:
+        for handle in [*self.by_handle]:
+            if self.by_handle[handle].device == device:
+                self.close(self.by_handle[handle])
+            yield 2
+        for handle in [*self.notifies]:
+            if self.notifies[handle].device == device:
+                self.close_notify(self.notifies[handle], cause)
+            yield 2
+
+    def _cancelling(self, fence: Fence, cause: Failure) -> Task:
+        """It is a task so that it comes after the records that the tenant's streams still held."""
+        self._process.scheduler.cancel(fence, cause)
+        yield 1
+
+    def _release(self, state: EventState) -> None:
+        tenant = self._process.account.id
+        state.holders[tenant] -= 1
+        if not state.holders[tenant]:
+            del state.holders[tenant]
+        if not state.holders:
+            self._exports.withdraw(state)

@@ -1,100 +1,113 @@
-"""The host's waits for streams and events."""
+"""The host's waits for streams and events, which is how a program hears of a fault."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from npumux_protocol.codes import AclError, Code
-from npumux_protocol.messages import EventRecord, Follow, Unfollow
+from npumux_protocol.messages import EventRecord
 
-from ...scheduler.stream import Failure, Point
-from ..tenant import Tenant, ViolationError
+from ...scheduler.stream import Failure, Fence
+from ..process import Process
+from .events import Event
 from .stream import TenantStream
 
+Then = Callable[[Failure | None], None]
 
-class HostWait:
-    """Calls `then` once each point is reached or lost, with the loss if there was one."""
 
-    __slots__ = ("_loss", "_points", "_tenant", "_then", "_ticket")
+class FenceWait:
+    """Calls a function once no fence is pending, with the cause if one of them was cancelled."""
 
-    def __init__(
-        self,
-        tenant: Tenant,
-        ticket: int,
-        points: list[Point],
-        then: Callable[[Failure | None], None],
-    ) -> None:
-        self._tenant = tenant
-        self._ticket = ticket
-        self._points = [point for point in points if point.reached_ns is None]
-        self._then = then
-        self._loss: Failure | None = None
-        tenant.begin_wait(ticket, self._cancel)
-        self._listen()
+    __slots__ = ("_cause", "_fences", "_process", "_then")
 
-    def _listen(self) -> None:
-        points = self._points
-        while points:
-            if points[-1].is_pending:
-                points[-1].listeners.append(self._listen)
+    def __init__(self, process: Process, fences: list[Fence], then: Then) -> None:
+        self._process = process
+        self._fences = [fence for fence in fences if fence.reached_ns is None]
+        self._then: Then | None = then
+        self._cause: Failure | None = None
+
+    def start(self) -> None:
+        fences = self._fences
+        if self._then is None:
+            return
+        while fences:
+            if fences[-1].is_pending:
+                fences[-1].listeners.append(self._wake)
                 return
-            self._loss = points.pop().loss or self._loss
-        del self._tenant.waits[self._ticket]
-        self._then(self._loss)
+            self._cause = fences.pop().cancellation or self._cause
+        self._then(self._cause)
 
-    def _cancel(self) -> None:
-        self._points[-1].listeners.remove(self._listen)
+    def cancel(self) -> None:
+        self._then = None
+        if self._wake in (listeners := self._fences[-1].listeners):
+            listeners.remove(self._wake)
 
-
-def follow(tenant: Tenant, request: Follow) -> None:
-    ticket, target = request
-    if ticket in tenant.waits:
-        raise ViolationError("it began one wait twice")
-    tenant.follows.add(ticket)
-    try:
-        if stream := tenant.streams.get(target):
-            _follow_streams(tenant, ticket, (stream,))
-        elif context := tenant.contexts.get(target):
-            _follow_streams(tenant, ticket, list(context.streams.values()))
-        elif event := tenant.events.get(target):
-            event.refuse_if_capturing()
-            point = event.signal.latest or Point(reached_ns=0)
-            HostWait(tenant, ticket, [point], partial(_event_reached, tenant, ticket, point))
-        else:
-            raise AclError(Code.RT_INVALID_HANDLE, "another thread has just destroyed it")
-    except AclError as error:
-        tenant.follows.discard(ticket)
-        tenant.tell(EventRecord(ticket, error.code, error.message, 0))
+    def _wake(self) -> None:
+        self._process.scheduler.pacer.call_soon(self._process.account, self.start)
 
 
-def unfollow(tenant: Tenant, request: Unfollow) -> None:
-    """A call cannot be withdrawn, since its late answer is what holds a flood back."""
-    if request.ticket in tenant.follows:
-        tenant.follows.remove(request.ticket)
-        tenant.waits.pop(request.ticket)()
+def block_until(
+    process: Process, ticket: int, fences: list[Fence], then: Then, is_abandonable: bool = False
+) -> None:
+    """Keeps a call blocked until no fence is pending. The function must then answer it."""
+
+    def finish(cause: Failure | None) -> None:
+        process.blocked_calls.end(ticket)
+        then(cause)
+
+    wait = FenceWait(process, fences, finish)
+    process.blocked_calls.begin(ticket, wait.cancel, is_abandonable)
+    wait.start()
 
 
-def _follow_streams(tenant: Tenant, ticket: int, streams: Sequence[TenantStream]) -> None:
+def ends_of(process: Process, streams: Sequence[TenantStream]) -> list[Fence]:
+    """A fence behind the work that each stream now holds."""
+    process.charge(len(streams))
+    return [*map(process.scheduler.end_of, streams)]
+
+
+def synchronize_streams(process: Process, ticket: int, streams: Sequence[TenantStream]) -> None:
     for stream in streams:
         stream.refuse_if_capturing()
-    points = [*map(tenant.machine.scheduler.end_of, streams)]
-    HostWait(tenant, ticket, points, partial(_streams_done, tenant, ticket, streams))
+    report = partial(_report_streams, process, ticket, streams)
+    block_until(process, ticket, ends_of(process, streams), report, is_abandonable=True)
 
 
-def _streams_done(
-    tenant: Tenant, ticket: int, streams: Sequence[TenantStream], loss: Failure | None
+def synchronize_event(process: Process, ticket: int, event: Event) -> None:
+    event.refuse_if_capturing()
+    fence = event.state.latest or Fence(reached_ns=0)
+
+    def report(cause: Failure | None) -> None:
+        _send_record(process, ticket, cause or fence.failure)
+
+    block_until(process, ticket, [fence], report, is_abandonable=True)
+
+
+def _report_streams(
+    process: Process, ticket: int, streams: Sequence[TenantStream], cause: Failure | None
 ) -> None:
-    failure = loss
-    for stream in streams:
-        taken = stream.take_failure()
-        failure = failure or taken
-    _send_record(tenant, ticket, failure)
+    """Reports the streams' faults, which no later synchronisation then reports again."""
+    process.charge(len(streams) // 8)
+    faults = [(stream, stream.failure) for stream in streams if stream.failure is not None]
+    failures = dict.fromkeys(filter(None, [cause, *(each.take_failure() for each in streams)]))
+    if faults:
+        process.blocked_calls.undo_if_abandoned(ticket, partial(_restore, faults))
+    _send_record(process, ticket, _summary([*failures]) if failures else None)
 
 
-def _event_reached(tenant: Tenant, ticket: int, point: Point, loss: Failure | None) -> None:
-    _send_record(tenant, ticket, loss or point.failure)
+def _restore(faults: list[tuple[TenantStream, Failure]]) -> None:
+    for stream, failure in faults:
+        stream.failure = stream.failure or failure
 
 
-def _send_record(tenant: Tenant, ticket: int, failure: Failure | None) -> None:
+def _summary(failures: list[Failure]) -> Failure:
+    """A call has one code, so the failures of further streams go into its message."""
+    first, *others = failures
+    others = [each for each in others if each.message != first.message]
+    if not others:
+        return first
+    rest = f"{len(others)} more failed, the next with {others[0].code}: {others[0].message}"
+    return first._replace(message=f"{first.message}; of the other streams, {rest}")
+
+
+def _send_record(process: Process, ticket: int, failure: Failure | None) -> None:
     code, message, _ = failure or (0, "", 0)
-    tenant.follows.discard(ticket)
-    tenant.tell(EventRecord(ticket, code, message, tenant.machine.scheduler.now))
+    process.tell(EventRecord(ticket, code, message, process.scheduler.now))

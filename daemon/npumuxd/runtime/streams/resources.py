@@ -1,13 +1,12 @@
 """What a tenant has on one device, for as long as it has a context there."""
 
-from dataclasses import dataclass, field
 from heapq import heappop, heappush
 
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.limits import EVENTS_PER_DEVICE, NOTIFIES_PER_DEVICE, STREAMS_PER_DEVICE
 
 
-class Numbers:
+class IdPool:
     """The small ids of one kind of resource. The lowest free one is given out next."""
 
     def __init__(self, what: str, limit: int, shortage: Code) -> None:
@@ -27,13 +26,12 @@ class Numbers:
         heappush(self._returned, number)
 
 
-@dataclass
-class Presence:
-    contexts: int = 0
-    peers: set[int] = field(default_factory=set)
-    """The devices whose memory this one may reach."""
-
-    def __post_init__(self) -> None:
-        self.streams = Numbers("streams", STREAMS_PER_DEVICE, Code.RT_NO_STREAM_RESOURCE)
-        self.events = Numbers("events", EVENTS_PER_DEVICE, Code.RT_NO_EVENT_RESOURCE)
-        self.notifies = Numbers("notifies", NOTIFIES_PER_DEVICE, Code.RT_NO_NOTIFY_RESOURCE)
+class DeviceResources:
+    def __init__(self) -> None:
+        self.contexts = 0
+        self.peers: set[int] = set()
+        """The devices whose memory this one may reach."""
+        self.has_faulted = False
+        self.streams = IdPool("streams", STREAMS_PER_DEVICE, Code.RT_NO_STREAM_RESOURCE)
+        self.events = IdPool("events", EVENTS_PER_DEVICE, Code.RT_NO_EVENT_RESOURCE)
+        self.notifies = IdPool("notifies", NOTIFIES_PER_DEVICE, Code.RT_NO_NOTIFY_RESOURCE)

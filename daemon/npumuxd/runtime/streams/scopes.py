@@ -6,6 +6,8 @@ from operator import itemgetter
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.limits import SCOPE_DEPTH
 
+from ...scheduler.pacing import Task, emptying
+
 Scope = bytes | None
 """A scope with no name keeps its commands out of any kernel."""
 
@@ -42,6 +44,9 @@ class Scopes:
         scope = self._stretches[index - 1][1]
         end = self._stretches[index][0] if index < len(self._stretches) else None
         return bool(scope) or (scope == b"" and not self._has_names), end
+
+    def empty(self) -> Task:
+        return emptying(self._stretches)
 
     def _mark(self, position: int) -> None:
         scope = None if None in self._open else next(iter(self._open), b"")

@@ -1,104 +1,144 @@
-"""What a tenant's handles stand for."""
+"""ACL's contexts and streams. The scheduler's stream knows nothing of credits or captures."""
 
 from __future__ import annotations
 
-from collections import deque
+from bisect import bisect_right
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
-from typing import TYPE_CHECKING
+from itertools import accumulate
+from operator import attrgetter
+from typing import Protocol
 
 from npumux_protocol.codes import AclError, Code
-from npumux_protocol.enums import EventFlag
 from npumux_protocol.limits import CREDIT_BATCH, STREAM_CREDITS
-from npumux_protocol.messages import Credit
+from npumux_protocol.messages import ContextChanged, Credit
 
 from ...effects import Compute
-from ...scheduler.stream import Action, Command, Failure, Point, Record, Stream
-from ..access.exports import Export
+from ...scheduler.stream import Command, Failure, Nanoseconds, Record, Stream, Wait
+from ..memory.freeing import FreeGuard
+from ..process import Process
 
-if TYPE_CHECKING:
-    from ..tenant import Tenant
-    from .callbacks import CallbackQueue, Channel
-    from .capture import Capture, Meeting, Progress
+ADDRESSES_PER_BATCH = 4096
+"""A batch ends with the command that takes it past this, since a free looks at all of them."""
+
+_ADDRESSES = attrgetter("addresses")
+
+ExternalDependency = Callable[["TenantStream"], None]
+"""Submits a record or a wait that work outside a capture can see. Each replay calls it anew."""
+
+
+class CommandStore(Protocol):
+    """Where a capturing stream's commands go."""
+
+    def store(self, stream: TenantStream, command: Command) -> None: ...
+
+    def store_external(self, stream: TenantStream, it: ExternalDependency, waits: bool) -> None: ...
+
+
+class StreamOwner(Protocol):
+    """What all the streams of a tenant have in common."""
+
+    process: Process
+    frees: FreeGuard
+    queued: int
+    event_waits: Counter[int]
+    wait_timeout_ns: Nanoseconds
+
+    def stream_failed(self, stream: TenantStream, failure: Failure) -> None: ...
 
 
 @dataclass(eq=False)
 class Context:
     handle: int
     device: int
-    default_stream: TenantStream = field(init=False)
+    visible_device: int
+    """The id by which the tenant knows the device."""
+    default_stream: int = 0
     streams: dict[int, TenantStream] = field(default_factory=dict)
-    captures: set[Capture] = field(default_factory=set)
+    open_captures: int = 0
     options: dict[int, int] = field(default_factory=dict)
     stops_on_failure: bool = False
     is_discarded: bool = False
     failure: Failure | None = None
     """What stopped it, for good."""
 
+    def state(self) -> ContextChanged:
+        """What the shim needs to know of it in order to check launches."""
+        code, message = self.failure[:2] if self.failure else (0, "")
+        return ContextChanged(self.handle, bool(self.open_captures), code, message)
+
 
 class TenantStream(Stream):
     def __init__(
-        self, tenant: Tenant, context: Context, handle: int, number: int, priority: int
+        self, owner: StreamOwner, context: Context, handle: int, number: int, priority: int
     ) -> None:
-        super().__init__(tenant.account, context.device, priority, number)
-        self.tenant = tenant
+        super().__init__(owner.process.account, context.device, priority, number)
+        self.owner = owner
         self.context = context
         self.handle = handle
         self.flags = 0
-        self.notes: dict[int, int] = {}
-        """Its attributes that are only kept, to be read back."""
-        self.capture: Capture | None = None
-        self.subscriptions: dict[Channel, CallbackQueue] = {}
+        self.attributes: dict[int, int] = {}
+        """Those that have no effect, and are only kept to be read back."""
+        self.capture: CommandStore | None = None
         self.credits_spent = 0
         self.submitted = 0
         self.is_discarded = False
-        self.has_discards = False
+        self.held_calls: list[Callable[[], None]] = []
+        """Answers the calls that overfilled the queue, once there is room again."""
+        self.on_progress: Callable[[TenantStream], None] | None = None
+        self._scheduler = owner.process.scheduler
         self._counted = 0
-        """How many of its commands are in the tenant's count."""
+        """How many of its commands are in the owner's count."""
         self._surcharges: deque[tuple[int, int]] | None = None
         """How many commands are done once a large one is, and what it counts beyond one."""
-        self.held_calls: list[Callable[[], None]] = []
-        """Calls that queued a command past the limit, and return once there is room again."""
+
+    @property
+    def is_default(self) -> bool:
+        return self.handle == self.context.default_stream
+
+    @property
+    def finished(self) -> int:
+        """How many of the commands submitted so far have left the queue."""
+        return self.submitted - len(self.queue)
 
     def submit(self, command: Command) -> None:
-        scheduler, failure = self.tenant.machine.scheduler, self.context.failure
+        failure = self.context.failure
         if self.capture is None and failure is None:
-            self.submitted += 1
-            self._counted += 1
-            self.tenant.queued += 1
-            scheduler.submit(self, command)
+            self._count(1)
+            if type(command) is Wait and command.event:
+                self.owner.event_waits[command.event] += 1
+            self._scheduler.submit(self, command)
             return
         if self.capture is not None:
             self.capture.store(self, command)
         elif type(command) is Record:
-            scheduler.submit(self, Record(command.point, failure))
+            self._scheduler.submit(self, Record(command.fence, failure))
         self.progressed()
 
     def submit_work(self, commands: Sequence[Compute]) -> None:
-        """The same as one by one."""
+        """Submits many commands, faster than one by one."""
         if self.capture is None and self.context.failure is None:
-            self.submitted += len(commands)
-            self._counted += len(commands)
-            self.tenant.queued += len(commands)
-            self.tenant.machine.scheduler.submit_work(self, commands)
+            self._count(len(commands))
+            self._scheduler.submit_work(self, commands)
         else:
             for command in commands:
                 self.submit(command)
+            self.owner.process.charge(len(commands))
 
-    def surcharge(self, places: int) -> None:
-        """Its latest command counts for this many more, for as long as it is queued."""
+    def submit_external(self, dependency: ExternalDependency, waits: bool = False) -> None:
+        """Submits a record or a wait now or, in a capture, at each replay."""
+        if self.capture is None:
+            dependency(self)
+        else:
+            self.capture.store_external(self, dependency, waits)
+
+    def surcharge(self, commands: int) -> None:
+        """Counts the latest command as this many more, for as long as it is queued."""
         if self.queue and self.capture is None and self.context.failure is None:
             self._surcharges = self._surcharges or deque()
-            self._surcharges.append((self.submitted, places))
-            self.tenant.queued += places
-
-    def meet(self, meeting: Meeting, waits: bool = False) -> None:
-        """Have a function submit commands that meet other streams: now, or at each replay."""
-        if self.capture is None:
-            meeting(self)
-        else:
-            self.capture.store_meeting(self, meeting, waits)
+            self._surcharges.append((self.submitted, commands))
+            self.owner.queued += commands
 
     def refuse_if_capturing(self) -> None:
         if self.capture is not None:
@@ -110,82 +150,39 @@ class TenantStream(Stream):
         failure, self.failure = self.failure, None
         return self.context.failure or failure
 
+    def screen(self, batch: list[Compute]) -> list[Compute] | Failure:
+        if len(batch) > 1 and sum(map(len, map(_ADDRESSES, batch))) > 8 * ADDRESSES_PER_BATCH:
+            totals = [*accumulate(map(len, map(_ADDRESSES, batch)))]
+            batch = batch[: 1 + bisect_right(totals, 8 * ADDRESSES_PER_BATCH)]
+        return self.owner.frees.screen(batch) if self.needs_device else batch
+
     def failed(self, failure: Failure) -> None:
         self.failure = failure
-        if self.context.stops_on_failure:
-            self.do_next(Action(lambda _: self.tenant.stop_context(self.context, failure)))
-        self.tenant.callbacks.report_exception(self, failure)
+        self.owner.stream_failed(self, failure)
+
+    def wait_ended(self, wait: Wait) -> None:
+        if wait.event:
+            counts = self.owner.event_waits
+            counts[wait.event] -= 1
+            if not counts[wait.event]:
+                del counts[wait.event]
 
     def progressed(self) -> None:
-        queued = len(self.queue)
-        self.tenant.queued += queued - self._counted
+        queued, owner = len(self.queue), self.owner
+        owner.queued += queued - self._counted
         self._counted = queued
-        while self._surcharges and self._surcharges[0][0] <= self.submitted - queued:
-            self.tenant.queued -= self._surcharges.popleft()[1]
+        while self._surcharges and self._surcharges[0][0] <= self.finished:
+            owner.queued -= self._surcharges.popleft()[1]
         returned = self.credits_spent - queued
         if returned >= CREDIT_BATCH:
             self.credits_spent -= returned
-            self.tenant.tell(Credit(self.handle, returned))
-        while self.held_calls and len(self.queue) <= STREAM_CREDITS:
+            owner.process.tell(Credit(self.handle, returned))
+        while self.held_calls and queued <= STREAM_CREDITS:
             self.held_calls.pop()()
-        if self.has_discards:
-            self.tenant.discards.advance(self)
+        if self.on_progress is not None:
+            self.on_progress(self)
 
-
-@dataclass(eq=False)
-class Signal(Export):
-    """The state behind an event or a notify. Handles in several processes may share it."""
-
-    holders: list[Tenant] = field(default_factory=list)
-    latest: Point | None = None
-    """Its latest record."""
-    slot: Point = field(default_factory=lambda: Point(is_reusable=True))
-    """Set by every record, until something clears it."""
-
-
-@dataclass(eq=False, kw_only=True)
-class NotifySignal(Signal):
-    creator: Tenant
-    device: int
-
-
-@dataclass(eq=False)
-class Notify:
-    handle: int
-    device: int
-    number: int
-    signal: NotifySignal
-
-
-class EventKind(Enum):
-    """The three ways to create an event give it three sets of rules."""
-
-    PLAIN = auto()
-    FLAGGED = auto()
-    """Streams wait on its slot. On the others they wait for the latest record."""
-    EXTENDED = auto()
-
-
-@dataclass(eq=False)
-class Event:
-    handle: int
-    device: int
-    number: int
-    signal: Signal
-    kind: EventKind
-    flags: EventFlag
-    captured: Progress | None = None
-    """Its latest record, if that went into a capture."""
-
-    @property
-    def is_waitable(self) -> bool:
-        return bool(self.flags & (EventFlag.SYNC | EventFlag.EXTERNAL | EventFlag.IPC))
-
-    @property
-    def is_capturing(self) -> bool:
-        return self.captured is not None and self.captured.capture.is_open
-
-    def refuse_if_capturing(self) -> None:
-        if self.is_capturing:
-            message = f"event {self.handle:#x} was recorded in a capture that has not ended"
-            raise AclError(Code.RT_EVENT_CAPTURED, message)
+    def _count(self, commands: int) -> None:
+        self.submitted += commands
+        self._counted += commands
+        self.owner.queued += commands

@@ -11,12 +11,13 @@ from npumux_protocol.enums import ValueTest
 
 from ...effects import Effect, ReadWord
 from ...scheduler.scheduler import Scheduler
-from ...scheduler.stream import Failure, Nanoseconds, Point, Stream, Wait
-from ..memory.allocator import Block, Holding
+from ...scheduler.stream import Account, Failure, Fence, Nanoseconds, Stream, Wait
+from ..memory.allocator import Allocator
+from ..memory.blocks import Block
 
 FIRST_PAUSE_NS = 50_000
 LONGEST_PAUSE_NS = 1_000_000
-"""For each wait of the tenant and each tenant that waits: a thousand reads a second in all."""
+"""It is multiplied by the number of waits, so that there are a thousand reads a second in all."""
 
 _WORD = 1 << 64
 _TESTS: dict[int, Callable[[int, int], object]] = {
@@ -29,14 +30,15 @@ _TESTS: dict[int, Callable[[int, int], object]] = {
 
 @dataclass(eq=False)
 class ValueWait:
-    holding: Holding
+    account: Account
+    allocator: Allocator
     block: Block
     address: int
     test: ValueTest
     value: int
     timeout_ns: Nanoseconds
     pause_ns: Nanoseconds = FIRST_PAUSE_NS
-    point: Point = field(default_factory=Point)
+    fence: Fence = field(default_factory=Fence)
 
 
 class ValueWaits:
@@ -45,38 +47,38 @@ class ValueWaits:
         self._effects = effects
         self._tokens = count()
         self._waits: dict[int, ValueWait] = {}
-        self._counts: Counter[Holding] = Counter()
+        self._counts: Counter[Allocator] = Counter()
 
     def begin(self, wait: ValueWait, stream: Stream) -> None:
         token = next(self._tokens)
         self._waits[token] = wait
-        self._counts[wait.holding] += 1
-        stream.do_next(Wait(wait.point, timeout_ns=wait.timeout_ns))
+        self._counts[wait.allocator] += 1
+        stream.do_next(Wait(wait.fence, timeout_ns=wait.timeout_ns))
         self._read(token)
 
     def heard(self, token: int, word: int) -> None:
         wait, scheduler = self._waits[token], self._scheduler
-        if not wait.point.waiters or _TESTS[wait.test](word, wait.value):
+        if not wait.fence.waiters or _TESTS[wait.test](word, wait.value):
             self._end(token)
-            scheduler.reach(wait.point)
+            scheduler.reach(wait.fence)
         else:
-            scheduler.alarms.set(scheduler.now + wait.pause_ns, partial(self._read, token))
-            longest = LONGEST_PAUSE_NS * len(self._counts) * self._counts[wait.holding]
+            scheduler.call_later(wait.account, wait.pause_ns, partial(self._read, token))
+            longest = LONGEST_PAUSE_NS * len(self._counts) * self._counts[wait.allocator]
             wait.pause_ns = min(2 * wait.pause_ns, longest)
 
     def _end(self, token: int) -> None:
-        holding = self._waits.pop(token).holding
-        self._counts[holding] -= 1
-        if not self._counts[holding]:
-            del self._counts[holding]
+        allocator = self._waits.pop(token).allocator
+        self._counts[allocator] -= 1
+        if not self._counts[allocator]:
+            del self._counts[allocator]
 
     def _read(self, token: int) -> None:
         wait = self._waits[token]
-        if wait.holding.is_live(wait.block):
-            segment = wait.block.extent.segment.address
+        if wait.allocator.is_live(wait.block):
+            segment = wait.block.segment.address
             offset = wait.address - segment
-            self._effects.append(ReadWord(token, wait.holding.tenant, segment, offset))
+            self._effects.append(ReadWord(token, wait.allocator.tenant, segment, offset))
         else:
             self._end(token)
-            loss = Failure(Code.RT_AICORE_EXCEPTION, "a value wait names memory that was freed")
-            self._scheduler.abandon(wait.point, loss)
+            cause = Failure(Code.RT_AICORE_EXCEPTION, "a value wait names memory that was freed")
+            self._scheduler.cancel(wait.fence, cause)

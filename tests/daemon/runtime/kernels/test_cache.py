@@ -10,8 +10,9 @@ from npumux_protocol.limits import CACHED_KERNELS
 from npumux_protocol.settings import Settings
 from npumuxd import effects as e
 from npumuxd.compiler.fusion import compile_fusion
+from npumuxd.runtime.inputs import Compiled, Received, TenantAttached, TenantLeft
 from npumuxd.runtime.machine import Config, DeviceConfig
-from npumuxd.runtime.runtime import Compiled, Received, Runtime, TenantAttached, TenantLeft
+from npumuxd.runtime.runtime import Runtime
 
 SECOND = 1_000_000_000
 
@@ -95,6 +96,8 @@ def test_the_cache_forgets_what_is_least_used(runtime):
     def misses_on(*lengths):
         before = runtime.cache_status().misses
         runtime.step(0, [Received(1, [*map(negation, lengths)])])
+        while runtime.is_behind:
+            runtime.step(0, [])
         return runtime.cache_status().misses - before
 
     misses_on(*range(CACHED_KERNELS), 0, CACHED_KERNELS)
