@@ -9,7 +9,18 @@ from rich.console import Console
 from rich.progress import track
 from rich.table import Table
 
-from . import crowd, decisions, endurance, fusion, idle, models, overhead, sharing, workloads
+from . import (
+    crowd,
+    decisions,
+    endurance,
+    fusion,
+    idle,
+    limits,
+    models,
+    overhead,
+    sharing,
+    workloads,
+)
 
 MEASURES = {
     "urgent": sharing.urgent,
@@ -31,6 +42,7 @@ MEASURES = {
     "pytorch": models.pytorch,
     "service": models.service,
     "idle": idle.measure,
+    "limits": limits.measure,
     "crowd": crowd.measure,
     "endurance": endurance.measure,
 }
@@ -46,7 +58,7 @@ def main(as_json: bool, names: tuple[str, ...]) -> None:
     if as_json:
         click.echo(json.dumps([*map(asdict, rows)], indent=2))
         return
-    table = Table("Measure", "Result", "Control", "Reach", "Behind it", box=box.MARKDOWN)
+    table = Table("Measure", "Result", "Control", "Target", "Behind it", box=box.MARKDOWN)
     for row in rows:
         table.add_row(row.measure, str(row.result), str(row.control or ""), row.reach, row.detail)
     Console(width=200).print(table)

@@ -54,7 +54,8 @@ class Program:
 class Stage(Daemon):
     def python(self, *arguments: str | Path, **options: Any) -> subprocess.Popen[str]:
         command = sys.executable, "-B", *arguments
-        return self.start(*command, env=ONE_THREAD, stderr=None, **options)
+        variables = {**ONE_THREAD, **options.pop("env", {})}
+        return self.start(*command, env=variables, stderr=None, **options)
 
     def program(self, module: str, *arguments: object, **options: Any) -> Program:
         name = f"benchmarks.programs.{module}"
@@ -74,6 +75,6 @@ class Stage(Daemon):
 
 
 @contextmanager
-def staged() -> Iterator[Stage]:
-    with private_daemon(["--devices", "1"]) as directory, Stage(directory) as stage:
+def staged(*flags: str) -> Iterator[Stage]:
+    with private_daemon(["--devices", "1", *flags]) as directory, Stage(directory) as stage:
         yield stage
