@@ -6,6 +6,11 @@ from typing import Any, NamedTuple
 GEAR_INPUT = "ascend_mbatch_shape_data"
 """The last input of a model that has gears. Its 32-bit words are the chosen gear's values."""
 
+WORK_BYTES = 32
+"""What `aclmdlQuerySize` asks for. Engines use memory of their own, but allocating 0 would fail."""
+HEADER_BYTES = 4096
+"""How much of a file's start `aclmdlQuerySize` checks."""
+
 VARIES = -1
 UNKNOWN_RANK = -2
 """The one dimension of an output whose rank only a run can tell."""

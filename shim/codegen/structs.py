@@ -77,6 +77,8 @@ def _constants() -> str:
         **{f"FORM_{form.name}": form.value for form in messages.Form},
         **{f"MODEL_{step.name}": step.value for step in models.ModelStep},
         **{f"GEARS_{kind.name}": kind.value for kind in models.GearKind},
+        "MODEL_WORK_BYTES": models.WORK_BYTES,
+        "MODEL_HEADER_BYTES": models.HEADER_BYTES,
         "VARIES": models.VARIES,
     }
     return "".join(

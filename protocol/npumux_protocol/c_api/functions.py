@@ -408,6 +408,9 @@ CALLS = (
     "malloc_in_order",
     "reclaim_memory",
     "take_internal_callback",
+    "check_malloc_config",
+    "check_super_kernel_options",
+    "check_model_header",
 )
 """What the daemon serves. A `Call` names one by its place here."""
 

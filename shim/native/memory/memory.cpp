@@ -23,14 +23,10 @@ void* allocate_on_device(Function malloc, size_t size, aclrtMemMallocPolicy poli
   return as_pointer(allocate(*tenant(), malloc, Function::aclrtFree, size, policy).first);
 }
 
-// A module id only labels memory in the vendor's logs.
-void check_config(const aclrtMallocConfig* config) {
+void check_config(const aclrtMallocConfig* config, bool is_pinned) {
   if (config == nullptr) return;
-  for (const auto& each : copy_array(config->attrs, config->numAttrs, "attrs")) {
-    if (each.attr != ACL_RT_MEM_ATTR_RSV && each.attr != ACL_RT_MEM_ATTR_MODULE_ID) {
-      fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "npumux does not support attribute ", each.attr);
-    }
-  }
+  const auto attributes = Values::each(copy_array(config->attrs, config->numAttrs, "attrs"));
+  tenant()->call(Function::check_malloc_config, attributes, is_pinned);
 }
 
 std::optional<Region> locate(Tenant& self, const void* pointer) {
@@ -79,7 +75,7 @@ void api::aclrtMallocAlign32(void** devPtr, size_t size, aclrtMemMallocPolicy po
 
 void api::aclrtMallocWithCfg(void** devPtr, size_t size, aclrtMemMallocPolicy policy,
                              aclrtMallocConfig* cfg) {
-  check_config(cfg);
+  check_config(cfg, false);
   api::aclrtMallocAlign32(devPtr, size, policy);
 }
 
@@ -91,7 +87,7 @@ void api::aclrtMallocHost(void** hostPtr, size_t size) {
 }
 
 void api::aclrtMallocHostWithCfg(void** ptr, uint64_t size, aclrtMallocConfig* cfg) {
-  check_config(cfg);
+  check_config(cfg, true);
   api::aclrtMallocHost(ptr, size);
 }
 

@@ -12,9 +12,6 @@
 namespace npumux {
 namespace {
 
-// Engines compute in memory of their own. Programs allocate this size, and 0 would fail.
-constexpr size_t WORK_BYTES = 32;
-
 struct Loaded {
   std::mutex mutex;
   std::unordered_map<uint32_t, std::shared_ptr<Model>> models;
@@ -44,6 +41,20 @@ size_t file_size(const char* path) {
   return checked_size(static_cast<size_t>(status.st_size));
 }
 
+void read_file(const char* path, char* target, size_t size) {
+  const File file = open_file(path, "rbe");
+  if (!file || std::fread(target, 1, size, file.get()) != size) {
+    fail(ACL_ERROR_GE_EXEC_MODEL_PATH_INVALID, "cannot read ", path, ": ",
+         file ? "it ended early" : std::strerror(errno));
+  }
+}
+
+End model_in_memory(const void* model, size_t size) {
+  const End source(*tenant(), model, checked_size(size), "the model");
+  if (source.data() == nullptr) fail(ACL_ERROR_INVALID_PARAM, "the model is in imported memory");
+  return source;
+}
+
 char* room_in(Tenant& self, void* given, size_t given_bytes, size_t needed, const char* name) {
   if (given_bytes < needed) {
     fail(ACL_ERROR_GE_PARAM_INVALID, name, " has ", given_bytes, " bytes, and the model needs ",
@@ -69,7 +80,7 @@ uint32_t load(size_t size, const Room& room, const std::function<void(char*)>& r
   const auto kernel = self->kernel(call);
   const auto model = std::make_shared<Model>();
   model->file_bytes = call.file_bytes;
-  if (room.work != nullptr) room_in(*self, room.work, room.work_bytes, WORK_BYTES, "workPtr");
+  if (room.work != nullptr) room_in(*self, room.work, room.work_bytes, MODEL_WORK_BYTES, "workPtr");
   if (room.weights != nullptr) {
     read_into(room_in(*self, room.weights, room.weight_bytes, size, "weightPtr"));
     model->file = as_number(room.weights);
@@ -102,31 +113,29 @@ std::shared_ptr<Model> loaded_model(uint32_t id) {
   return found->second;
 }
 
-void api::aclmdlQuerySizeFromMem(const void*, size_t modelSize, size_t* work, size_t* weights) {
-  *weights = checked_size(modelSize);
-  *work = WORK_BYTES;
+void api::aclmdlQuerySizeFromMem(const void* model, size_t size, size_t* work, size_t* weights) {
+  const End source = model_in_memory(model, size);
+  const Bytes start{{source.data(), std::min<size_t>(size, MODEL_HEADER_BYTES)}};
+  tenant()->call(Function::check_model_header, start, size).store(work, weights);
 }
 
 void api::aclmdlQuerySize(const char* path, size_t* work, size_t* weights) {
-  api::aclmdlQuerySizeFromMem(path, file_size(path), work, weights);
+  const size_t size = file_size(path);
+  Bytes start{std::string(std::min<size_t>(size, MODEL_HEADER_BYTES), '\0')};
+  read_file(path, start.data.data(), start.data.size());
+  tenant()->call(Function::check_model_header, start, size).store(work, weights);
 }
 
 void api::aclmdlLoadFromFileWithMem(const char* path, uint32_t* modelId, void* work,
                                     size_t work_bytes, void* weights, size_t weight_bytes) {
   const size_t size = file_size(path);
-  *modelId = load(size, {work, work_bytes, weights, weight_bytes}, [&](char* target) {
-    const File file = open_file(path, "rbe");
-    if (!file || std::fread(target, 1, size, file.get()) != size) {
-      fail(ACL_ERROR_GE_EXEC_MODEL_PATH_INVALID, "cannot read ", path, ": ",
-           file ? "it ended early" : std::strerror(errno));
-    }
-  });
+  *modelId = load(size, {work, work_bytes, weights, weight_bytes},
+                  [&](char* target) { read_file(path, target, size); });
 }
 
 void api::aclmdlLoadFromMemWithMem(const void* model, size_t size, uint32_t* modelId, void* work,
                                    size_t work_bytes, void* weights, size_t weight_bytes) {
-  const End source(*tenant(), model, checked_size(size), "the model");
-  if (source.data() == nullptr) fail(ACL_ERROR_INVALID_PARAM, "the model is in imported memory");
+  const End source = model_in_memory(model, size);
   *modelId = load(size, {work, work_bytes, weights, weight_bytes},
                   [&](char* target) { std::memmove(target, source.data(), size); });
 }

@@ -91,7 +91,14 @@ char* Tenant::map_block(int64_t address) {
   const auto block = look([&](Mirror& mirror) { return mirror.block(address, 0, "the block"); });
   if (!look([&](Mirror& mirror) { return mirror.mapping(block.segment); })) {
     const UniqueFd file = connection_.open_segment(block.segment);
-    const auto mapping = std::make_shared<Mapping>(file, block.segment_size);
+    std::shared_ptr<Mapping> mapping;
+    try {
+      mapping = std::make_shared<Mapping>(file, block.segment_size);
+    } catch (const Error&) {
+      // Freed blocks stay mapped for reuse, and may be what has used up the address space.
+      call(Function::reclaim_memory);
+      mapping = std::make_shared<Mapping>(file, block.segment_size);
+    }
     look([&](Mirror& mirror) { mirror.adopt(block, mapping); });
   }
   return look(

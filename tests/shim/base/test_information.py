@@ -5,7 +5,7 @@ import pytest
 
 import acl
 from npumux_tools.toolkit import toolkit_folder
-from rig.pyacl import HOUR_US, delay, fails, ok, start
+from rig.pyacl import HOUR_US, delay, fails, gate, ok, start
 
 
 @pytest.mark.tenant
@@ -42,6 +42,29 @@ def test_pyacl_ignores_arguments_where_it_takes_none():
     assert acl.rt.get_device(7) == (0, 0)
     ok(acl.rt.synchronize_device(0))
     ok(acl.rt.set_exception_info_callback())
+
+
+@pytest.mark.tenant
+def test_a_device_is_abnormal_from_a_fault_until_it_is_reset():
+    stream = start()
+    open_gate, address = gate(stream), ok(acl.rt.malloc(8, 0))
+    ok(acl.rt.memset_async(address, 8, 0, 8, stream))
+    ok(acl.rt.free(address))
+    open_gate()
+    assert acl.rt.synchronize_stream(stream) != 0
+    assert [ok(acl.rt.query_device_status(device)) for device in (0, 1)] == [1, 0]
+    ok(acl.rt.reset_device(0))
+    assert ok(acl.rt.query_device_status(0)) == 0
+
+
+@pytest.mark.tenant
+def test_dumping_is_opened_and_closed_in_pairs():
+    fails(acl.mdl.init_dump(), 100_001)
+    start()
+    fails(acl.mdl.finalize_dump(), 100_045)
+    ok(acl.mdl.init_dump())
+    fails(acl.mdl.init_dump(), 100_002)
+    ok(acl.mdl.finalize_dump())
 
 
 def test_only_real_packages_have_a_version():

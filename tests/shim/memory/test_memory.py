@@ -6,6 +6,7 @@ import resource
 import signal
 
 import numpy as np
+import psutil
 import pytest
 
 import acl
@@ -124,6 +125,29 @@ def test_an_allocation_that_cannot_be_mapped_is_undone(daemon):
     fails(status, 207001, "cannot map")
     assert daemon.devices()[0].memory_used == 0
     ok(acl.rt.memset(ok(acl.rt.malloc(100 * MIB, 0)), 8, 0, 8))
+
+
+@tenant
+def test_freed_blocks_give_up_address_space_that_is_needed():
+    start()
+    ok(acl.rt.free(ok(acl.rt.malloc(60 * MIB, 0))))
+    room = psutil.Process().memory_info().vms + 40 * MIB
+    resource.setrlimit(resource.RLIMIT_AS, (room, room))
+    ok(acl.rt.malloc(70 * MIB, 0))
+
+
+@tenant
+def test_a_config_is_followed_or_refused():
+    def config(attribute, **value):
+        return {"numAttrs": 1, "attrs": [{"attr": attribute, "value": value}]}
+
+    start(1)
+    for each in ({}, config(1, moduleId=33), config(2, deviceId=1)):
+        address = ok(acl.rt.malloc_with_cfg(8, 0, each))
+        assert ok(acl.rt.pointer_get_attributes(address))["location"] == {"id": 1, "type": 1}
+    fails(acl.rt.malloc_with_cfg(8, 0, config(2, deviceId=0)), 207000, "another device")
+    fails(acl.rt.malloc_with_cfg(8, 0, config(9, moduleId=0)), 107000, "attribute 9")
+    ok(acl.rt.free_host(ok(acl.rt.malloc_host_with_cfg(8, config(3, vaFlag=0)))))
 
 
 def test_the_host_cannot_dereference_a_device_address(daemon):

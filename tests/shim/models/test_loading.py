@@ -136,6 +136,18 @@ def test_what_cannot_be_loaded_says_why_and_keeps_no_memory(tmp_path):
     assert ok(acl.rt.get_mem_info(0)) == free
 
 
+@pytest.mark.tenant
+def test_only_a_model_has_a_size(tmp_path):
+    for name in ("vendor", "cut short", "newer", "onnx cut short", "text"):
+        content, code, words = UNLOADABLE[name]
+        (tmp_path / name).write_bytes(content)
+        fails(acl.mdl.query_size(str(tmp_path / name)), code, words)
+        fails(acl.mdl.query_size_from_mem(acl.util.bytes_to_ptr(content), len(content)), code)
+    for model in (linear(), heavy(1)):
+        path = save(tmp_path, model)
+        assert ok(acl.mdl.query_size(str(path)))[1] == path.stat().st_size
+
+
 def test_a_daemon_without_the_extra_says_how_to_get_it(start_daemon, tmp_path):
     def program(_):
         stream = start()

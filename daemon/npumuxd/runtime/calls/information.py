@@ -1,8 +1,7 @@
 """What the machine says of itself."""
 
-import struct
-
 from npumux_protocol import chip
+from npumux_protocol.c_api.layouts import layout
 from npumux_protocol.codes import AclError, Code, unsupported
 from npumux_protocol.enums import RunMode
 
@@ -80,8 +79,9 @@ def check_arch_compatibility(_: Caller, name: bytes) -> int:
 
 @serves("aclrtQueryDeviceStatus")
 def query_device_status(caller: Caller, device_id: int) -> int:
-    caller.device(device_id)
-    return 0
+    """1 is abnormal: a command of this process has failed there since the device was opened."""
+    resources = caller.tenant.contexts.resources.get(caller.device(device_id))
+    return int(resources is not None and resources.has_faulted)
 
 
 @serves("aclrtGetDeviceUtilizationRate")
@@ -95,7 +95,9 @@ def get_utilization(caller: Caller, device_id: int) -> None:
     def measure() -> None:
         device.charge(scheduler.now)
         percent = round(100 * (device.busy_ns - busy_before) / (scheduler.now - began))
-        answer(struct.pack("4iP", percent, percent, _UNKNOWN, _UNKNOWN, 0))
+        rates = {"cube": percent, "vector": percent, "aicpu": _UNKNOWN, "memory": _UNKNOWN}
+        fields = {f"{unit}Utilization": rate for unit, rate in rates.items()}
+        answer(layout("aclrtUtilizationInfo").pack(fields))
 
     answer = caller.defer(lambda: scheduler.alarms.cancel(alarm))
     alarm = scheduler.call_later(caller.tenant.account, _SAMPLE_NS, measure)

@@ -41,9 +41,26 @@ def get_compile_option(caller: Caller, option: int, length: int) -> bytes:
     return (_COMPILE_DEFAULTS | caller.tenant.options.compile)[option]
 
 
-@serves("aclmdlInitDump", "aclmdlFinalizeDump")
-def bracket_dumps(_: Caller) -> None:
-    """Frameworks always call these. Nothing is dumped until `aclmdlSetDump`, which is refused."""
+@serves("aclmdlInitDump")
+def open_dump(caller: Caller) -> None:
+    """Nothing is dumped until `aclmdlSetDump`, which is refused."""
+    _check_initialized(caller)
+    if caller.tenant.options.is_dump_open:
+        raise AclError(Code.REPEAT_INITIALIZE, "aclmdlInitDump has been called already")
+    caller.tenant.options.is_dump_open = True
+
+
+@serves("aclmdlFinalizeDump")
+def close_dump(caller: Caller) -> None:
+    _check_initialized(caller)
+    if not caller.tenant.options.is_dump_open:
+        raise AclError(Code.DUMP_NOT_RUN, "aclmdlInitDump has not been called")
+    caller.tenant.options.is_dump_open = False
+
+
+def _check_initialized(caller: Caller) -> None:
+    if caller.tenant.options.init_count == 0:
+        raise AclError(Code.UNINITIALIZE, "ACL is not initialised (call aclInit first)")
 
 
 @serves("aclrtSetOpWaitTimeout")

@@ -15,12 +15,10 @@ from cachetools import LRUCache
 
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.limits import BYTES_A_PLACE, CACHED_KERNELS, COMPILE_SECONDS
-from npumux_protocol.messages import CacheStatus, Interface, Refused
+from npumux_protocol.messages import CacheStatus, Refused
 from npumux_protocol.models import ModelCall
-from npumux_protocol.operators.aten import ATEN
 from npumux_protocol.wire import decode_kernel_spec, decode_part
 
-from ...compiler.aten import compile_aten
 from ...compiler.fusion import name_of, normal_form
 from ...compiler.jobs import Fuse, Job, Outcome
 from ...compiler.kernel import BUILTIN_KERNELS, Blueprint, Kernel, build
@@ -74,8 +72,6 @@ class KernelCache:
         check_bounds(spec)
         if signature := signature_of(spec):
             return self._keep(key, compile_operator(signature, spec), len(packed))
-        if spec.interface == Interface.ACLNN and spec.name in ATEN:
-            return self._keep(key, compile_aten(spec), len(packed))
         return Compilation(key, spec, len(packed), next(self._ids))
 
     def operator_from_json(self, uid: Uid, text: bytes) -> Kernel | Compilation:
