@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from npumux_protocol.findings import CallSite
 from npumux_protocol.messages import Notice
 
 from .compiler.jobs import Job
@@ -25,6 +26,8 @@ class Compute(NamedTuple):
     """The thread and task id of its launch."""
     epoch: int = 0
     """How many frees its tenant had made by then."""
+    site: CallSite = ()
+    """Where a checked tenant launched it."""
 
 
 @dataclass(slots=True)

@@ -57,8 +57,8 @@ COMPILES_PER_TENANT = 256
 """Those that it waits for at once."""
 CACHED_KERNELS = 4096
 """What the shim, the daemon and each engine remember before they forget the least used."""
-BYTES_A_PLACE = 8192
-"""A large kernel takes several of those places."""
+BYTES_A_CACHE_SLOT = 8192
+"""A large kernel takes several of those slots."""
 
 TENSOR_RANK = 8
 TENSOR_BYTES = 1 << 48
@@ -97,6 +97,11 @@ SCOPE_DEPTH = 256
 
 TRACE_SPANS = 250_000
 """Those that wait in the daemon to be read. More are dropped, and counted."""
+
+SITE_FRAMES = 16
+"""The frames that say where a checked program made a call."""
+FINDINGS_PER_USER = 1000
+"""The distinct findings that are kept. More are dropped, and counted."""
 
 HANDSHAKE_SECONDS = 5
 

@@ -8,7 +8,8 @@ that they differ.
 from enum import IntEnum
 from typing import Any, NamedTuple, get_args
 
-from . import models
+from . import findings, models
+from .findings import Finding, Frame
 
 Values = tuple[Any, ...]
 
@@ -80,6 +81,8 @@ class DeviceStatus(NamedTuple):
     memory_total: int
     busy_seconds: float
     floor: float | None
+    fault: str = ""
+    """The injected fault that it is suffering from, if any."""
 
 
 class DeviceMemory(NamedTuple):
@@ -165,6 +168,19 @@ class Spans(NamedTuple):
     spans: tuple[Span, ...]
     unread: int
     dropped: int
+
+
+class ListFindings(NamedTuple):
+    """Ask for the findings about the user's checked tenants, from this one on."""
+
+    first: int = 0
+
+
+class FindingPage(NamedTuple):
+    findings: tuple[Finding, ...]
+    total: int
+    dropped: int
+    """How many findings came after the daemon had no room for more."""
 
 
 # The command socket. One frame holds one of these. A `ticket` names a slot of the shim's pool,
@@ -282,6 +298,42 @@ class Discard(NamedTuple):
     streams: tuple[int, ...]
 
 
+class Site(NamedTuple):
+    """Says which thread made the requests that follow, and where. Only checked tenants send it."""
+
+    thread: int
+    frames: tuple[Frame, ...]
+
+
+class PlainTransfer(NamedTuple):
+    """Tells the checker of a copy or fill that the calling thread carries out itself.
+
+    The fields are those of a `Builtin` kernel's launch. The address of pageable memory is zero.
+    """
+
+    kernel: int
+    addresses: bytes
+    scalars: bytes
+
+
+class HostAccess(NamedTuple):
+    """Tells the checker that the program's own code has touched pinned memory."""
+
+    address: int
+    """The device address of the first byte."""
+    size: int
+    is_write: bool
+
+
+class Complaint(NamedTuple):
+    """A finding that the shim has made itself, about the current call."""
+
+    kind: str
+    operation: str
+    message: str
+    advice: str
+
+
 class TensorSpec(NamedTuple):
     dtype: int
     """Undefined for an operand that is left out."""
@@ -335,6 +387,12 @@ class EventRecord(NamedTuple):
     code: int
     message: str
     reached_ns: int
+
+
+class Advisory(NamedTuple):
+    """A line for the program's standard error."""
+
+    text: str
 
 
 class Credit(NamedTuple):
@@ -392,8 +450,10 @@ class SegmentClosed(NamedTuple):
 
 HOST = -1
 
-Question = Survey | Attach | OpenSegment | Hold | Inspect | Order | Trace
-Answer = Granted | Inventory | Attached | DeviceStatus | TenantStatus | CacheStatus | Spans
+Question = Survey | Attach | OpenSegment | Hold | Inspect | Order | Trace | ListFindings
+Answer = (
+    Granted | Inventory | Attached | DeviceStatus | TenantStatus | CacheStatus | Spans | FindingPage
+)
 Request = (
     Launch
     | Launches
@@ -406,10 +466,15 @@ Request = (
     | Compile
     | Release
     | Discard
+    | Site
+    | PlainTransfer
+    | HostAccess
+    | Complaint
 )
 Notice = (
     Reply
     | EventRecord
+    | Advisory
     | Credit
     | ContextOpened
     | ContextChanged
@@ -431,5 +496,6 @@ PARTS: tuple[Any, ...] = (
     AttributeSpec,
     KernelSpec,
     *models.PARTS,
+    *findings.PARTS,
 )
 """Records that travel inside messages, each after those that it holds."""

@@ -18,7 +18,9 @@ VISIBLE_DEVICES = "ASCEND_RT_VISIBLE_DEVICES"
 WEIGHT = "NPUMUX_WEIGHT"
 CAP = "NPUMUX_CAP"
 DEADLINE = "NPUMUX_DEADLINE"
-VARIABLES = (NAME, PRIORITY, MEMORY, VISIBLE_DEVICES, WEIGHT, CAP, DEADLINE)
+STRICT = "NPUMUX_STRICT"
+CHECK = "NPUMUX_CHECK"
+VARIABLES = (NAME, PRIORITY, MEMORY, VISIBLE_DEVICES, WEIGHT, CAP, DEADLINE, STRICT, CHECK)
 
 NAME_LENGTH = 256
 LEAST_WEIGHT, GREATEST_WEIGHT = 0.01, 10_000
@@ -34,6 +36,16 @@ class Settings(NamedTuple):
     weight: float = 1.0
     cap: float | None = None
     deadline_ns: int | None = None
+    is_strict: bool = False
+    """Whether calls that the chip would refuse are refused, and not just warned about."""
+    is_checked: bool = False
+    checks_overflow: bool = False
+
+
+def parse_switch(text: str) -> bool:
+    if text not in ("0", "1"):
+        raise ValueError(f"{text!r:.80} is not 0 or 1")
+    return text == "1"
 
 
 def parse_name(text: str) -> str:
@@ -140,6 +152,7 @@ def read_settings(environment: Mapping[str, str], program: str) -> Settings:
         except ValueError as error:
             raise ValueError(f"{variable}: {error}") from None
 
+    checks_overflow = environment.get(CHECK) == "overflow"
     return Settings(
         name=read(NAME, parse_name, program[:NAME_LENGTH]),
         priority=read(PRIORITY, parse_priority, 0),
@@ -148,4 +161,7 @@ def read_settings(environment: Mapping[str, str], program: str) -> Settings:
         weight=read(WEIGHT, parse_weight, 1.0),
         cap=read(CAP, parse_cap, None),
         deadline_ns=read(DEADLINE, parse_deadline, None),
+        is_strict=read(STRICT, parse_switch, False),
+        is_checked=checks_overflow or read(CHECK, parse_switch, False),
+        checks_overflow=checks_overflow,
     )

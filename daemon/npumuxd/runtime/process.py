@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator
 
 from npumux_protocol.limits import WAITS_PER_TENANT
-from npumux_protocol.messages import Notice
+from npumux_protocol.messages import Notice, Site
+from npumux_protocol.settings import Settings
 
+from ..checker.findings import Findings
 from ..effects import Effect, Tell
 from ..scheduler.pacing import Effort, Task
 from ..scheduler.scheduler import Scheduler
@@ -72,9 +74,15 @@ class Process:
         scheduler: Scheduler,
         effects: list[Effect],
         handles: Iterator[int],
+        settings: Settings,
+        findings: Findings,
     ) -> None:
         self.account = account
         self.pid = pid
+        self.settings = settings
+        self.findings = findings
+        self.site = Site(0, ())
+        """For a checked process, the thread and place of the request that is being served."""
         self.scheduler = scheduler
         self.blocked_calls = BlockedCalls()
         self.is_evicted = False

@@ -9,6 +9,7 @@ from npumux_protocol.messages import (
     HOST,
     CacheStatus,
     DeviceStatus,
+    FindingPage,
     Inventory,
     Message,
     TenantStatus,
@@ -163,6 +164,9 @@ class Runtime:
         """Ends the trace, and throws away the spans that nobody has read."""
         self.end_trace(feed)
         self._machine.scheduler.pacer.run(Account(0, Hints()), emptying(feed.spans))
+
+    def findings(self, asker: Identity, first: int) -> FindingPage:
+        return self._user(asker).findings.page(first)
 
     def cache_status(self) -> CacheStatus:
         return self._machine.kernels.status()

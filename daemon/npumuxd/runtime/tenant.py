@@ -51,7 +51,15 @@ class Tenant:
         self.options = ProcessOptions()
         self.access = Membership(user, settings, len(machine.config.devices), machine.processes)
         self.account = Account(tenant_id, self.access.hints, settings.name, user.uid)
-        process = Process(self.account, pid, machine.scheduler, machine.effects, machine.handles)
+        process = Process(
+            self.account,
+            pid,
+            machine.scheduler,
+            machine.effects,
+            machine.handles,
+            settings,
+            user.findings,
+        )
         self.process = process
 
         self.allocator = Allocator(machine.memory, tenant_id, settings.quota_bytes, user.quota)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from npumux_protocol.limits import BYTES_A_PLACE, CACHED_KERNELS
+from npumux_protocol.limits import BYTES_A_CACHE_SLOT, CACHED_KERNELS
 
 from ..compiler.kernel import Kernel
 from ..effects import RunBatch
@@ -100,7 +100,7 @@ class EngineFeed:
         for kernel in kernels:
             if kernel.id not in self._kernels:
                 self._kernels.add(kernel.id)
-                self._cache_used += 1 + len(kernel.recipe.program) // BYTES_A_PLACE
+                self._cache_used += 1 + len(kernel.recipe.program) // BYTES_A_CACHE_SLOT
                 yield self._send(messages.Define(kernel.id, kernel.name, kernel.recipe))
 
     def _send(self, message: messages.EngineMessage) -> int:

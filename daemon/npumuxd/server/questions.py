@@ -8,6 +8,7 @@ from npumux_protocol.messages import (
     Granted,
     Hold,
     Inspect,
+    ListFindings,
     Message,
     OpenSegment,
     Order,
@@ -55,6 +56,9 @@ class Questions:
                 self._runtime.obey(question, client.identity, find_policy)
                 client.answer(Granted())
                 self._step()
+            case ListFindings():
+                self._step()
+                client.answer(self._runtime.findings(client.identity, question.first))
             case Trace():
                 self._step()
                 client.answer(self._tracing.answer(client, question))

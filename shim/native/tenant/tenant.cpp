@@ -177,6 +177,8 @@ bool Tenant::receive() {
       tickets_.fill(std::move(notice));
     } else if constexpr (std::is_same_v<Kind, EventRecord>) {
       tickets_.fill({notice.ticket, notice.code, notice.message, 0, Values::of(notice.reached_ns)});
+    } else if constexpr (std::is_same_v<Kind, Advisory>) {
+      dprintf(STDERR_FILENO, "npumux: %s\n", notice.text.c_str());
     } else {
       mirror_.apply(notice);
     }

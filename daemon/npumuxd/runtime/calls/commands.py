@@ -61,8 +61,8 @@ def launch_all(tenant: Tenant, request: Launches) -> None:
         launches = [*map(Launch, repeat(handle), ids, addresses, scalars, origins)]
         tenant.process.run(_launching_each(tenant, launches))
     elif stream := _spend_credit(tenant, handle, len(ids)):
-        epochs = repeat(tenant.allocator.epoch)
-        rows = zip(map(kernels.get, ids), addresses, scalars, origins, epochs, strict=False)
+        same = repeat(tenant.allocator.epoch), repeat(tenant.process.site.frames)
+        rows = zip(map(kernels.get, ids), addresses, scalars, origins, *same, strict=False)
         stream.submit_work([*map(_new_compute, rows)])
 
 
@@ -70,7 +70,9 @@ def command_for(
     tenant: Tenant, kernel: Kernel, addresses: bytes, scalars: bytes, origin: int = 0
 ) -> Compute | Delay:
     if kernel.delay_ns is None:
-        return Compute(kernel, addresses, scalars, origin, tenant.allocator.epoch)
+        return Compute(
+            kernel, addresses, scalars, origin, tenant.allocator.epoch, tenant.process.site.frames
+        )
     return Delay(kernel.delay_ns, origin)
 
 

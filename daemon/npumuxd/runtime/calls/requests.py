@@ -7,7 +7,9 @@ from typing import Any
 
 from npumux_protocol import messages
 from npumux_protocol.codes import AclError, Code
-from npumux_protocol.messages import Discard, EventRecord, Follow, Message
+from npumux_protocol.findings import Culprit, Finding
+from npumux_protocol.limits import SITE_FRAMES
+from npumux_protocol.messages import Complaint, Discard, EventRecord, Follow, Message, Site
 
 from ..process import ViolationError
 from ..streams import event_commands
@@ -55,6 +57,16 @@ def _discard(tenant: Tenant, request: Discard) -> None:
         tenant.discards.add(block, filter(None, map(contexts.streams.get, request.streams)))
 
 
+def _set_site(tenant: Tenant, request: Site) -> None:
+    tenant.process.site = request._replace(frames=request.frames[:SITE_FRAMES])
+
+
+def _complain(tenant: Tenant, request: Complaint) -> None:
+    kind, operation, message, advice = (each[:1000] for each in request)
+    culprit = Culprit("", operation, tenant.process.site.frames)
+    tenant.process.findings.add(Finding(kind, message, advice, (culprit,)))
+
+
 def _refuse(_: Tenant, request: Message) -> None:
     raise ViolationError(f"it sent {type(request).__name__} as a command")
 
@@ -69,6 +81,8 @@ HANDLERS: dict[type, Callable[[Tenant, Any], None]] = defaultdict(
         messages.Compile: lambda tenant, request: tenant.kernels.compile(request),
         messages.Release: lambda tenant, request: tenant.kernels.release(request.kernel),
         messages.Discard: _discard,
+        messages.Site: _set_site,
+        messages.Complaint: _complain,
         messages.Follow: _follow,
         messages.Unfollow: lambda tenant, request: tenant.process.blocked_calls.abandon(*request),
         messages.Call: serve,

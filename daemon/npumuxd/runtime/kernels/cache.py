@@ -14,7 +14,7 @@ import msgpack
 from cachetools import LRUCache
 
 from npumux_protocol.codes import AclError, Code
-from npumux_protocol.limits import BYTES_A_PLACE, CACHED_KERNELS, COMPILE_SECONDS
+from npumux_protocol.limits import BYTES_A_CACHE_SLOT, CACHED_KERNELS, COMPILE_SECONDS
 from npumux_protocol.messages import CacheStatus, Refused
 from npumux_protocol.models import ModelCall
 from npumux_protocol.wire import decode_kernel_spec, decode_part
@@ -50,7 +50,7 @@ class KernelCache:
         self._effects = effects
         self._ids = count(max(BUILTIN_KERNELS) + 1)
         self._kernels = LRUCache[Key, Kernel](
-            CACHED_KERNELS, lambda kernel: 1 + kernel.size // BYTES_A_PLACE
+            CACHED_KERNELS, lambda kernel: 1 + kernel.size // BYTES_A_CACHE_SLOT
         )
         self._pending: dict[Key, Compilation] = {}
         self._queues: dict[Uid, dict[Compilation, None]] = {}
