@@ -83,6 +83,8 @@ HANDLERS: dict[type, Callable[[Tenant, Any], None]] = defaultdict(
         messages.Discard: _discard,
         messages.Site: _set_site,
         messages.Complaint: _complain,
+        messages.PlainTransfer: lambda tenant, request: None,
+        messages.HostAccess: lambda tenant, request: None,
         messages.Follow: _follow,
         messages.Unfollow: lambda tenant, request: tenant.process.blocked_calls.abandon(*request),
         messages.Call: serve,
