@@ -3,8 +3,7 @@
 import struct
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from types import UnionType
-from typing import Any, Generic, TypeVar, cast, get_args, get_origin
+from typing import Any, Generic, TypeVar, cast
 
 import msgpack
 
@@ -30,7 +29,9 @@ class MalformedError(Exception):
 class Codec(Generic[M]):
     """Encodes the given named tuples, each as its place in the list and then its fields."""
 
-    def __init__(self, kinds: Sequence[type[M]]) -> None:
+    def __init__(self, kinds: Sequence[type[M]], starts_lazily: bool = False) -> None:
+        if not starts_lazily:
+            _load_validator()  # Now, and not in the daemon's loop or in each forked engine.
         self._numbers = {kind: number for number, kind in enumerate(kinds)}
         by_number: dict[int, Any] = dict(enumerate(kinds))
         self._reader_of = cache(lambda number: _record_reader(by_number[number]))
@@ -52,7 +53,7 @@ class Codec(Generic[M]):
 
 
 class _WaryCodec(Codec[Message]):
-    """For bytes that anybody may have written."""
+    """A codec for bytes that anybody may have written. It also bounds their size and nesting."""
 
     def decode(self, packed: Packed) -> Message:
         if len(packed) > _SHORT_BYTES:
@@ -70,7 +71,7 @@ class Frames:
         self._bytes = bytearray()
 
     def take(self, limit: int, more: bytes = b"") -> list[bytearray]:
-        """At most that many. The rest are kept."""
+        """Adds more bytes, and returns at most `limit` whole frames. The rest are kept."""
         held = self._bytes
         held += more
         frames: list[bytearray] = []
@@ -93,7 +94,7 @@ def frame(packed: bytes) -> bytes:
 
 
 def decode_part(kind: type[M], packed: bytes) -> M:
-    """One of `PARTS` that travels packed, inside a message."""
+    """Decodes one of `PARTS` that travels as packed bytes inside a message."""
     _check_whole(packed)
     try:
         fields = msgpack.unpackb(packed, use_list=False, unicode_errors="replace")
@@ -109,7 +110,7 @@ def decode_kernel_spec(packed: bytes) -> KernelSpec:
 
 
 def _check_whole(packed: Packed) -> None:
-    """msgpack makes room for an array on its header's word. Skipping makes room for nothing."""
+    """Checks that every array has the items that it claims, before msgpack makes room for them."""
     unpacker = msgpack.Unpacker(max_buffer_size=len(packed))
     unpacker.feed(packed)
     try:
@@ -129,50 +130,28 @@ def _check_nesting(values: Iterable[Any]) -> None:
     raise MalformedError(f"it nests more than {NESTING} deep")
 
 
-def _reader(annotation: Any) -> Callable[[Any], Any]:
-    """A function that gives a decoded value its annotated type, or raises `TypeError`."""
-    if hasattr(annotation, "_fields"):
-        return _record_reader(annotation)
-    if get_origin(annotation) is tuple and annotation != Values:
-        return _items_reader(get_args(annotation)[0])
-    allowed = get_args(annotation) if isinstance(annotation, UnionType) else (_plain(annotation),)
+@cache
+def _record_reader(kind: Any) -> Callable[[Any], Any]:
+    """A function that makes a record from decoded fields, or raises if a type is wrong."""
+    flat_types = [tuple if each == Values else each for each in kind.__annotations__.values()]
 
-    def read(value: Any) -> Any:
-        if type(value) not in allowed:
-            raise TypeError(f"{type(value).__name__} in place of {annotation}")
-        return value
-
-    return read
-
-
-def _items_reader(kind: Any) -> Callable[[Any], Any]:
-    read_tuple, read_item, plain = _reader(tuple), _reader(kind), {kind}
-
-    def read(value: Any) -> Any:
-        return value if {*map(type, read_tuple(value))} == plain else tuple(map(read_item, value))
+    def read(fields: Any) -> Any:
+        # Most records are flat, and this one comparison is all that a launch pays.
+        if [*map(type, fields)] == flat_types:
+            return tuple.__new__(kind, fields)
+        return _load_validator()(fields, kind, builtin_types=(bytes,))
 
     return read
 
 
 @cache
-def _record_reader(kind: Any) -> Callable[[Any], Any]:
-    annotations = kind.__annotations__.values()
-    readers = [_reader(annotation) for annotation in annotations]
-    plain_types = [_plain(annotation) for annotation in annotations]
+def _load_validator() -> Callable[..., Any]:
+    """Imports msgspec on demand, as that would add a fifth to the start of `npumux run`."""
+    from msgspec import convert
 
-    def read(fields: Any) -> Any:
-        # Most records are flat, and this one comparison is all that a launch pays.
-        if [*map(type, fields)] == plain_types:
-            return tuple.__new__(kind, fields)
-        return kind(*(read(field) for read, field in zip(readers, fields, strict=True)))
-
-    return read
-
-
-def _plain(annotation: Any) -> Any:
-    return tuple if annotation == Values else annotation
+    return convert
 
 
 _OPEN_ENDED = {kind for kind in MESSAGES if Values in kind.__annotations__.values()}
 
-CODEC: Codec[Message] = _WaryCodec(MESSAGES)
+CODEC: Codec[Message] = _WaryCodec(MESSAGES, starts_lazily=True)

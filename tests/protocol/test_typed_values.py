@@ -2,7 +2,7 @@ import pytest
 
 from npumux_protocol.durations import parse_duration
 from npumux_protocol.locations import without_toolkit
-from npumux_protocol.settings import read_settings
+from npumux_protocol.settings import Settings, read_settings
 from npumux_protocol.sizes import format_size, parse_size
 
 
@@ -26,7 +26,7 @@ def test_sizes_are_shown_in_binary_units():
 
 def test_blank_settings_count_as_unset():
     environment = {"NPUMUX_NAME": "", "NPUMUX_PRIORITY": " +7\r", "NPUMUX_MEMORY": " "}
-    assert read_settings(environment, "app") == ("app", 7, None, None, 1, None, None)
+    assert read_settings(environment, "app") == Settings("app", priority=7)
 
 
 def test_only_the_toolkit_leaves_an_environment():

@@ -24,8 +24,11 @@ pytestmark = pytest.mark.tenant
 
 
 def test_an_abort_ends_the_running_command_and_wakes_a_thread_that_waits(daemon):
-    stream, statuses = start(), []
+    stream, statuses, gate = start(), [], ok(acl.rt.create_notify(0))
+    # Behind a gate they start as one long batch, so only the thread's wait changes the count.
+    ok(acl.rt.wait_and_reset_notify(gate, stream, 0))
     queue_long_products(stream)
+    ok(acl.rt.record_notify(gate, 0))
     queued = lambda: sum(row.queued for row in daemon.tenants().values())  # noqa: E731
     thread = threading.Thread(target=lambda: statuses.append(acl.rt.synchronize_stream(stream)))
     ok(acl.rt.stream_query(stream))
