@@ -11,7 +11,12 @@ GENERATED := build/generated/toolkit/python/site-packages:shim
 PAGES := docs/reference/coverage.md docs/reference/operators.md
 RENEW := PYTHONPATH=protocol:shim $(BIN)/python -B -m codegen.pages
 
-.PHONY: demo test test-all test-install test-sanitizers bench docs lint format clean
+# The sweep's outcomes must not depend on which vector instructions the processor has.
+SAME_ARITHMETIC := ATEN_CPU_CAPABILITY=avx2 ONEDNN_MAX_CPU_ISA=AVX2 MKL_CBWR=COMPATIBLE \
+	OPENBLAS_CORETYPE=Haswell OMP_NUM_THREADS=1
+
+.PHONY: demo test test-all test-with-torch test-as-tenant sweep test-install test-sanitizers \
+	test-address test-thread bench docs lint format clean
 
 demo: .venv/built
 	$(BIN)/npumux demo
@@ -19,16 +24,25 @@ demo: .venv/built
 test: .venv/built .venv/extra-test
 	$(BIN)/python -B -m pytest -n $(WORKERS)
 
-test-all: test .venv/extra-test-torch
+test-all: test test-with-torch test-as-tenant sweep
+
+test-with-torch: .venv/built .venv/extra-test .venv/extra-test-torch
 	$(BIN)/python -B -m pytest tests/with_torch
+
+test-as-tenant: .venv/built .venv/extra-test .venv/extra-test-torch
 	$(BIN)/npumux run --private -- $(BIN)/python -B -m pytest --confcutdir tests/as_tenant tests/as_tenant
+
+# SWEEP takes the names of entries, and --renew to write their outcomes down.
+sweep: .venv/built .venv/extra-test .venv/extra-test-torch
+	$(SAME_ARITHMETIC) $(BIN)/npumux run --private -- $(BIN)/python -B tests/as_tenant/sweep $(SWEEP)
 
 test-install: .venv/extra-test
 	PYTHON=$(PYTHON) sh tests/install.sh
 
-test-sanitizers: .venv/built .venv/extra-test build/address/built build/thread/built
-	$(BIN)/python -B -m pytest --sanitizer address
-	$(BIN)/python -B -m pytest --sanitizer thread
+test-sanitizers: test-address test-thread
+
+test-address test-thread: test-%: .venv/built .venv/extra-test build/%/built
+	$(BIN)/python -B -m pytest --sanitizer $*
 
 docs: | $(BIN)/pip
 	for page in $(PAGES); do $(RENEW) $$page > $$page.new && mv $$page.new $$page || exit; done

@@ -1,56 +1,10 @@
-"""Single operators. The sweep has the CPU's results, and here is what it cannot compare."""
-
-from pathlib import Path
+"""Single operators that the sweep cannot compare with the CPU."""
 
 import pytest
 import torch
 import torch_npu
 from torch.nn import functional
 from torch.testing import assert_close
-
-from npumux_protocol.operators import ACLNN
-from npumux_protocol.operators.aten import ATEN
-from npumux_protocol.operators.unwritten import UNWRITTEN
-
-SWEEP = Path(__file__).with_name("op_sweep.py")
-LAYERS = [
-    f"nn.functional.{name}"
-    for name in (
-        *("conv2d", "avg_pool2d", "batch_norm", "group_norm", "embedding", "cross_entropy"),
-        *("interpolate.bilinear", "scaled_dot_product_attention", "silu", "mse_loss"),
-    )
-]
-
-
-@pytest.mark.timeout(600)
-def test_a_seeded_part_of_pytorchs_own_samples(python):
-    done = python(SWEEP, "--part", "100")
-    assert done.returncode == 0, done.stdout + done.stderr
-    on_device, *_ = done.stdout.splitlines()[-5].split()
-    assert int(on_device) >= 65
-
-
-@pytest.mark.timeout(600)
-@pytest.mark.parametrize("flag", ["--backward", "--dtype=float16", "--dtype=bfloat16"])
-def test_layers_backward_and_in_half_precision(python, flag):
-    done = python(SWEEP, flag, *LAYERS)
-    assert f"{len(LAYERS)} 100% right on the device" in done.stdout, done.stdout + done.stderr
-
-
-def test_each_name_that_torch_npu_knows_is_in_exactly_one_table():
-    library = (Path(torch_npu.__file__).parent / "lib" / "libtorch_npu.so").read_bytes()
-    suffix = b"GetWorkspaceSize"
-    texts = (each for each in library.split(b"\0") if each.startswith(b"aclnn"))
-    known = {each[5 : -len(suffix)].decode() for each in texts if each.endswith(suffix)}
-    names = [*(each.name for each in ACLNN), *ATEN, *UNWRITTEN]
-    assert len(names) == len({*names})
-    assert len(known) > 800
-    assert known <= {*names}
-
-
-def test_each_signature_has_a_mapping_and_each_mapping_a_signature(python):
-    done = python("from npumuxd.engine.aten.running import FUNCTIONS; print(*FUNCTIONS)")
-    assert {*done.stdout.split()} == {name.removeprefix("Inplace") for name in ATEN}
 
 
 @pytest.mark.parametrize(

@@ -1,170 +1,151 @@
-"""Runs PyTorch's own operator samples on `npu`, and compares each with the CPU. Run it as a tenant.
+"""Compares PyTorch's own operator samples on `npu` with the CPU. `make sweep` runs it as a tenant.
 
-torch_npu gives up on a process after one failed launch, so each entry gets a process of its own.
+Each entry of PyTorch's table is run forward and backward in three dtypes. outcomes.txt holds the
+outcome of every sample, and the sweep fails if one changes, even for the better.
 """
 
+import difflib
+import gc
 import multiprocessing
 import os
-import random
 import re
 import tempfile
 import warnings
-from collections import defaultdict
-from functools import partial
+from collections import Counter, defaultdict
+from itertools import chain
+from pathlib import Path
 
 import click
 import torch
 import torch_npu  # noqa: F401
+from comparison import WIDER, Case
+from known_differences import ADAPTED, reason_for
 from torch.testing._internal.common_methods_invocations import op_db
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map
 
-ON_DEVICE, FALLBACK, DIFFERS, REFUSED, WRONG = VERDICTS = (
-    "right on the device",
-    "right through torch_npu's CPU fallback",
-    "a difference of torch_npu's own",
-    "refused by name",
-    "wrong",
-)
-"""An entry gets the worst verdict of its samples."""
-
+OUTCOMES = Path(__file__).with_name("outcomes.txt")
 LEFT_OUT = re.compile(r"(linalg|fft|special|signal|sparse)\.|jiterator")
-OUR_REFUSAL = re.compile(r"acl\w+: (207000|100024|161002): .*(npumux|not support|dtype).*")
-TOLERANCES = {"float32": 2e-4, "float16": 2e-2, "bfloat16": 1e-1, "int64": 1e-5, "bool": 1e-5}
-
-DIFFERENCES = {
-    "float64 becomes float32": "(to|double|float_power): .*float32 != torch.float64",
-    "there is no channels-last format": ".*: .*(Only contiguous_format|only supported contiguous)",
-    "GELU is always the tanh approximation": r"nn.functional.gelu: .*difference: 0\.000.*'none'",
-    "3-D pooling gives int32 indices": r".*max_pool3d: .*int32 != torch.int64.*item \[1\]",
-    "pooling gives a mask, not indices": r".*\.max_pool[12]d: .*'shape'.*item \[1\]",
-    "saved statistics have other shapes": r"_?native_\w+_norm\w*: .*'shape'.*item \[1\]",
-    "dropout's mask is bits": "native_dropout_backward: ",
-    "split points must be on the host": "tensor_split: .*to be on cpu",
-}
-"""What torch_npu does before any operator is called, and the pattern of `entry: detail` for it."""
+ENTRIES = {each.full_name: each for each in op_db if not LEFT_OUT.match(each.name)}
+REFUSAL = re.compile(
+    r"100024: npumux has no operator '(\w+)'"
+    r"|(acl\w+)GetWorkspaceSize: (?:207000: |161002: \w+: \w+ has dtype)"
+)
+FALLBACK = "uses torch_npu's CPU fallback"
+VERDICTS = ("WRONG", "refused", "differs", "right")
+"""From worst to best. In the summary, an entry has the worst verdict of its samples."""
+LARGE = 100_000
+"""The few samples with more elements than this are slow, so they run only forward in float32."""
+ENTRY_TIMEOUT_S = 600
 
 
-class Draws(TorchDispatchMode):
-    """Notices random numbers, which the device draws differently."""
-
-    happened = False
-
-    def __torch_dispatch__(self, function, _, arguments=(), keywords=None):
-        if torch.Tag.nondeterministic_seeded not in function.tags:
-            return function(*arguments, **keywords or {})
-        before = torch.get_rng_state()
-        result = function(*arguments, **keywords or {})
-        self.happened |= not before.equal(torch.get_rng_state())
-        return result
+def verdicts(case):
+    """Yields a verdict for each thing that is not right about a sample."""
+    for mismatch in case.mismatches():
+        place = "" if mismatch.output is None else f" in output {mismatch.output}"
+        if refusal := REFUSAL.search(mismatch.text):
+            yield f"refused ({refusal[refusal.lastindex]})"
+        elif reason := reason_for(case, mismatch):
+            yield f"differs{place} ({reason})"
+        else:
+            yield f"WRONG{place} ({mismatch.text:.300} for {case.sample.summary():.300})"
 
 
-def moved(device, value):
-    """A view stays a view, with its strides and its offset."""
-    if not torch.is_tensor(value):
-        return device if isinstance(value, str | torch.device) and str(value) == "cpu" else value
-    whole = value.detach().as_strided([value.untyped_storage().nbytes() // value.itemsize], [1], 0)
-    view = whole.to(device, copy=True).as_strided(
-        value.shape, value.stride(), value.storage_offset()
-    )
-    return view.requires_grad_(value.requires_grad)
+def as_ranges(numbers):
+    """Turns 1, 2, 3 and 5 into "1-3,5"."""
+    firsts = [each for each in numbers if each - 1 not in numbers]
+    lasts = [each for each in numbers if each + 1 not in numbers]
+    return ",".join(f"{a}-{b}" if a < b else f"{a}" for a, b in zip(firsts, lasts, strict=True))
 
 
-def outcome(entry, sample, device, backward):
-    given = (sample.input, *sample.args), sample.kwargs
-    arguments, keywords = tree_map(
-        partial(moved, device), given, is_leaf=lambda x: type(x) is torch.Size
-    )
-    results = tree_leaves(entry(*arguments, **keywords))
-    if backward:
-        inputs, outputs = (
-            [each for each in side if getattr(each, "requires_grad", False)]
-            for side in (tree_leaves((arguments, keywords)), results)
-        )
-        slopes = [torch.arange(x.numel()).cos().view(x.shape).to(x) for x in outputs]
-        results = outputs and torch.autograd.grad(outputs, inputs, slopes, allow_unused=True)
-    return [each.detach().cpu() if torch.is_tensor(each) else each for each in results]
+def is_large(sample):
+    return torch.is_tensor(sample.input) and sample.input.numel() > LARGE
 
 
-def judge_sample(entry, sample, dtype, backward):
-    with Draws() as draws:  # Some gradients get lost under a dispatch mode.
-        outcome(entry, sample, "cpu", backward=False)
-    expected = outcome(entry, sample, "cpu", backward)
-    try:
-        actual = outcome(entry, sample, "npu", backward)
-    except Exception as error:
-        refusal = OUR_REFUSAL.search(str(error))
-        return (REFUSED, refusal[0]) if refusal else differing(entry, sample, error)
-    if draws.happened or entry.has_nondeterministic_output or "empty" in entry.name:
-        actual, expected = ([each.shape for each in side] for side in (actual, expected))
-    tolerance = TOLERANCES[str(dtype).removeprefix("torch.")]
-    try:
-        torch.testing.assert_close(actual, expected, rtol=tolerance, atol=tolerance, equal_nan=True)
-    except (AssertionError, TypeError) as error:
-        return differing(entry, sample, error)
-    return ON_DEVICE, ""
-
-
-def differing(entry, sample, error):
-    detail = f"{' '.join(str(error).split()):.400} for {sample.summary():.300}"
-    for reason, pattern in DIFFERENCES.items():
-        if re.match(pattern, f"{entry.full_name}: {detail}"):
-            return DIFFERS, reason
-    return WRONG, detail
-
-
-def judge(place, dtype, backward):
-    entry, worst = op_db[place], (ON_DEVICE, "")
+def outcome(entry, dtype, backward):
+    """Says how many samples are right, and which have each other verdict."""
     torch.manual_seed(0)
+    samples = [*entry.sample_inputs_func(entry, "cpu", dtype, backward)]
+    if backward or dtype is not torch.float32:
+        samples = [each for each in samples if not is_large(each)]
+    right, others = 0, defaultdict(list)
+    for number, sample in enumerate(samples):
+        case = Case(entry, sample, dtype, backward, ADAPTED.get(entry.name, entry))
+        found = dict.fromkeys(verdicts(case))
+        right += not found
+        for verdict in found:
+            others[verdict].append(number)
+    parts = (f"{verdict} at {as_ranges(numbers)}" for verdict, numbers in others.items())
+    return "; ".join([f"{right} of {len(samples)} right", *parts])
+
+
+def sweep(name):
+    """Returns an entry's lines of outcomes.txt. Dtypes that fare alike share a line."""
+    entry, dtypes = ENTRIES[name], defaultdict(list)
     with tempfile.TemporaryFile("w+") as log, warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always")
         for descriptor in (1, 2):
             os.dup2(log.fileno(), descriptor)
-        for sample in entry.sample_inputs("cpu", dtype, requires_grad=backward):
-            verdict = judge_sample(entry, sample, dtype, backward)
-            worst = max(worst, verdict, key=lambda each: VERDICTS.index(each[0]))
-            if verdict[0] != ON_DEVICE and not is_usable():
-                break
+        for direction, supported in (
+            ("forward", entry.supported_dtypes("cpu")),
+            ("backward", entry.supported_backward_dtypes("cpu")),
+        ):
+            for dtype in (each for each in WIDER if each in supported):
+                text = outcome(entry, dtype, direction == "backward")
+                dtypes[direction, text].append(str(dtype).removeprefix("torch."))
         log.seek(0)
         said = log.read() + "".join(str(each.message) for each in warned)
-    if worst[0] == ON_DEVICE and "fall back to run on the CPU" in said:
-        worst = FALLBACK, ""
-    return entry.full_name, *worst
+    lines = [f"{name} | {way} | {' '.join(each)} | {text}" for (way, text), each in dtypes.items()]
+    return lines + [f"{name} | {FALLBACK}"] * ("fall back to run on the CPU" in said)
 
 
-def is_usable():
-    try:
-        return torch.ones(1, device="npu").add(1).item() == 2
-    except RuntimeError:
-        return False
+def sweep_all(names):
+    """Each entry gets a process of its own, since torch_npu warns of a fallback only once."""
+    os.environ["TASK_QUEUE_ENABLE"] = "0"  # A refusal then raises at its call, and does not last.
+    gc.freeze()
+    with multiprocessing.get_context("fork").Pool(2, maxtasksperchild=1) as pool:
+        for name, result in [(name, pool.apply_async(sweep, [name])) for name in names]:
+            try:
+                yield name, result.get(ENTRY_TIMEOUT_S)
+            except Exception as error:
+                yield name, [f"{name} | WRONG (its process ended with {error!r})"]
+
+
+def print_summary(lines):
+    tally = defaultdict(Counter)
+    for _, direction, dtypes, text in (row for x in lines if len(row := x.split(" | ")) == 4):
+        for dtype in dtypes.split():
+            tally[f"{direction} {dtype}"][next(each for each in VERDICTS if each in text)] += 1
+    print(f"{'Entries':18}", *(f"{each.lower():>8}" for each in reversed(VERDICTS)))
+    for mode, counts in tally.items():
+        print(f"{mode:18}", *(f"{counts[each]:8}" for each in reversed(VERDICTS)))
+    print(f"Entries that use the CPU fallback: {sum(each.endswith(FALLBACK) for each in lines)}")
 
 
 @click.command()
-@click.option("--dtype", default="float32", type=click.Choice([*TOLERANCES]))
-@click.option("--backward", is_flag=True, help="Compare gradients.")
-@click.option("--part", type=int, help="Only this many entries, chosen with a fixed seed.")
-@click.argument("names", nargs=-1)
-def main(dtype, backward, part, names):
-    dtype = getattr(torch, dtype)
-    places = [
-        place
-        for place, entry in enumerate(op_db)
-        if dtype in (entry.supported_backward_dtypes if backward else entry.supported_dtypes)("cpu")
-        and not LEFT_OUT.match(entry.name)
-        and (not names or entry.full_name in names)
-    ]
-    places = sorted(random.Random(0).sample(places, part)) if part else places
-    tally = defaultdict(list)
-    with multiprocessing.get_context("fork").Pool(2, maxtasksperchild=1) as pool:
-        results = pool.imap(partial(judge, dtype=dtype, backward=backward), places)
-        for _ in places:
-            name, verdict, detail = results.next(timeout=300)
-            tally[verdict].append(name)
-            if verdict != ON_DEVICE:
-                print(f"{name}: {verdict}: {detail}".removesuffix(": "), flush=True)
-    for verdict in VERDICTS:
-        print(f"{len(tally[verdict]):4} {len(tally[verdict]) / len(places):4.0%} {verdict}")
-    raise SystemExit(bool(tally[WRONG]))
+@click.option("--renew", is_flag=True, help="Write the outcomes down, except for wrong ones.")
+@click.argument("names", nargs=-1, type=click.Choice([*ENTRIES]), metavar="[ENTRY]...")
+def main(renew, names):
+    """Sweep the named entries, or all of them."""
+    kept = defaultdict(list)
+    for line in OUTCOMES.read_text().splitlines():
+        kept[line.partition(" | ")[0]].append(line)
+    gone = [(name, []) for name in kept if not names and name not in ENTRIES]
+    swept, failed = [], False
+    for name, lines in chain(gone, sweep_all(names or sorted(ENTRIES))):
+        swept += lines
+        is_wrong = any("WRONG" in each for each in lines)
+        failed |= is_wrong or (lines != kept[name] and not renew)
+        for change in difflib.Differ().compare(kept[name], lines):
+            if change.startswith(("+", "-")):
+                print(change, flush=True)
+        if renew and not is_wrong:
+            kept[name] = lines
+            OUTCOMES.write_text("".join(f"{x}\n" for each in sorted(kept) for x in kept[each]))
+    print_summary(swept)
+    if failed:
+        raise click.ClickException(
+            "the outcomes above are wrong or have changed. If a change is meant, run "
+            "`make sweep SWEEP=--renew`."
+        )
 
 
 if __name__ == "__main__":
