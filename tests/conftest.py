@@ -19,6 +19,7 @@ pytest.register_assert_rewrite("rig")
 
 from rig.native import Native  # noqa: E402
 from rig.processes import Daemon  # noqa: E402
+from rig.skips import pytest_make_collect_report, pytest_runtest_makereport  # noqa: E402, F401
 
 _HYPOTHESIS_HOME = tempfile.TemporaryDirectory()
 hypothesis.configuration.set_hypothesis_home_dir(_HYPOTHESIS_HOME.name)
@@ -47,7 +48,7 @@ def shared_daemon(tmp_path_factory):
 
 @pytest.fixture
 def daemon(shared_daemon):
-    """For tests that do it no harm. It has no tenants when a test begins."""
+    """The daemon that tests share if they do it no harm. It has no tenants when a test begins."""
     yield shared_daemon
     shared_daemon.clear()
 

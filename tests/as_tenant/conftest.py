@@ -7,6 +7,8 @@ import pytest
 import torch
 import torch_npu  # noqa: F401
 
+from rig.skips import pytest_make_collect_report, pytest_runtest_makereport  # noqa: F401
+
 
 @pytest.fixture(autouse=True)
 def _seeded():
@@ -15,7 +17,7 @@ def _seeded():
 
 @pytest.fixture
 def python():
-    """Runs a script as another tenant, for what torch_npu does not recover from."""
+    """Runs a script in a process of its own, for failures that torch_npu does not recover from."""
 
     def run(script, *arguments):
         command = [sys.executable, "-B", *["-c"] * isinstance(script, str), script, *arguments]
