@@ -13,6 +13,7 @@ from typing import Any
 import click
 
 from npumux_protocol import locations
+from npumux_protocol.chip import CHIPS, DEFAULT_CHIP, parse_chip
 from npumux_protocol.limits import DEVICES_PER_DAEMON
 from npumux_protocol.settings import parse_floor
 from npumux_protocol.sizes import format_size, parse_size
@@ -47,6 +48,12 @@ log = logging.getLogger(__name__)
     "--devices",
     type=click.IntRange(1, DEVICES_PER_DAEMON),
     help=f"How many devices.  [default: {DEFAULT_DEVICES}]",
+)
+@click.option(
+    "--chip",
+    type=parse_chip,
+    metavar="NAME",
+    help=f"The chip to simulate: {', '.join(CHIPS)}.  [default: {DEFAULT_CHIP.name}]",
 )
 @click.option(
     "--memory",

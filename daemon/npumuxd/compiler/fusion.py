@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
-from npumux_protocol import chip
+from npumux_protocol.chip import CHIPS, DEFAULT_CHIP, Chip
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.fusion import Placement, Step, decode_outline
 from npumux_protocol.limits import FUSED_BYTES, FUSED_EVENTS, FUSED_STEPS
@@ -29,12 +29,14 @@ class Part(NamedTuple):
 class NormalForm(NamedTuple):
     parts: tuple[Part, ...]
     outline: bytes
+    chip_name: str
+    chip_refusal: str
 
 
 _NORMAL_FORMS: Codec[NormalForm] = Codec([NormalForm])
 
 
-def normal_form(kernels: Sequence[Kernel], outline: bytes) -> bytes:
+def normal_form(kernels: Sequence[Kernel], outline: bytes, chip: Chip = DEFAULT_CHIP) -> bytes:
     """Encodes an outline with recipes in place of kernel ids, so that tenants can share it."""
     if any(kernel.is_fused for kernel in kernels):
         raise AclError(Code.INVALID_PARAM, "a super kernel cannot hold another")
@@ -43,7 +45,8 @@ def normal_form(kernels: Sequence[Kernel], outline: bytes) -> bytes:
             Code.INVALID_PARAM, f"its operators' constants take over {FUSED_BYTES} bytes"
         )
     parts = tuple(Part(each.recipe, each.delay_ns, each.spans) for each in kernels)
-    return _NORMAL_FORMS.encode(NormalForm(parts, outline))
+    refusal = next((each.chip_refusal for each in kernels if each.chip_refusal), "")
+    return _NORMAL_FORMS.encode(NormalForm(parts, outline, chip.name, refusal))
 
 
 def name_of(form: bytes) -> str:
@@ -51,12 +54,12 @@ def name_of(form: bytes) -> str:
 
 
 def compile_fusion(form: bytes) -> Blueprint:
-    parts, outline = _NORMAL_FORMS.decode(form)
+    parts, outline, chip_name, chip_refusal = _NORMAL_FORMS.decode(form)
     syncs_all, steps = decode_outline(outline)
     events = {event for step in steps for event in (*step.receives, *step.sends)}
     if not 0 < len(steps) <= FUSED_STEPS or not events <= set(range(FUSED_EVENTS)):
         raise ValueError("the outline is empty or too large")
-    cores = _cores(steps)
+    cores = _cores(steps, CHIPS[chip_name])
 
     sizes = defaultdict[int, int](int)
     uses: dict[int, tuple[int, int]] = {}
@@ -101,7 +104,8 @@ def compile_fusion(form: bytes) -> Blueprint:
     spans = (*(sizes[each] for each in range(given)), total)
     to_workspace = Access.WRITE if total else Access.NONE
     stated = (*(accesses[each] for each in range(given)), to_workspace.value)
-    return Blueprint(name_of(form), pieces, spans, (total, *cores, *offsets), stated)
+    facts = total, *cores, *offsets
+    return Blueprint(name_of(form), pieces, spans, facts, stated, chip_refusal=chip_refusal)
 
 
 def _bounded(pieces: Iterable[Piece]) -> Iterator[Piece]:
@@ -114,17 +118,17 @@ def _bounded(pieces: Iterable[Piece]) -> Iterator[Piece]:
         yield piece
 
 
-def _cores(steps: Sequence[Step]) -> tuple[int, int]:
+def _cores(steps: Sequence[Step], chip: Chip) -> tuple[int, int]:
     placements = [Placement(*step.placement) for step in steps]  # type: ignore[arg-type]
     cube = max(each.cube_cores for each in placements)
     vector = max(each.vector_cores for each in placements)
     if cube <= 0 or vector <= 0:
         return 0, 0
-    if cube > chip.CUBE_CORES or vector > chip.VECTOR_CORES:
+    if cube > chip.cube_cores or vector > chip.vector_cores:
         raise AclError(
             Code.INVALID_PARAM,
             f"its nodes ask for {cube} cube and {vector} vector cores, "
-            f"and the device has {chip.CUBE_CORES} and {chip.VECTOR_CORES}",
+            f"and the device has {chip.cube_cores} and {chip.vector_cores}",
         )
     return cube, vector
 

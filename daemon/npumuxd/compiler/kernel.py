@@ -104,6 +104,8 @@ class Blueprint(NamedTuple):
     workspace, which is the last address, its cube and vector cores, and each internal's offset."""
     accesses: Values = ()
     """For an outline, the `Access` to each address. An operator's follow from its recipe."""
+    chip_refusal: str = ""
+    chip_refusal_code: int = 0
 
 
 @dataclass(eq=False, frozen=True, slots=True)
@@ -125,6 +127,11 @@ class Kernel:
     """Keeps a tenant's copy on that tenant's account."""
     accesses: tuple[Access, ...] = ()
     """Whether it reads or writes the memory behind each address of a launch, or does both."""
+    chip_refusal: str = ""
+    """Why the simulated chip would refuse the call, in one line. It is empty if the chip accepts
+    it. A graph or super kernel has the first refusal among its parts."""
+    chip_refusal_code: int = 0
+    """The code with which the chip refuses an operator."""
 
     @property
     def is_fused(self) -> bool:
@@ -146,16 +153,23 @@ class Kernel:
 
 
 def build(blueprint: Blueprint, ids: Iterator[int], size: int) -> Kernel:
-    name, pieces, spans, facts, stated = blueprint
-    first, size = pieces[0], max(size, sum(len(each.recipe.program) for each in pieces))
-    accesses = tuple(map(Access, stated)) or first.recipe.accesses(len(spans))
-    if len(pieces) == 1 and not first.receives and not first.sends:
-        return Kernel(
-            next(ids), name, first.recipe, first.delay_ns, spans, facts, (), size, accesses=accesses
-        )
-    stages = tuple((each, Kernel(next(ids), name, each.recipe, each.delay_ns)) for each in pieces)
+    name, pieces, first = blueprint.name, blueprint.pieces, blueprint.pieces[0]
+    is_one_command = len(pieces) == 1 and not first.receives and not first.sends
+    staged = () if is_one_command else pieces
+    stages = tuple((each, Kernel(next(ids), name, each.recipe, each.delay_ns)) for each in staged)
+    stated = tuple(map(Access, blueprint.accesses))
     return Kernel(
-        next(ids), name, Recipe(SEQUENCE), None, spans, facts, stages, size, accesses=accesses
+        next(ids),
+        name,
+        first.recipe if is_one_command else Recipe(SEQUENCE),
+        first.delay_ns if is_one_command else None,
+        blueprint.spans,
+        blueprint.facts,
+        stages,
+        size=max(size, sum(len(each.recipe.program) for each in pieces)),
+        accesses=stated or first.recipe.accesses(len(blueprint.spans)),
+        chip_refusal=blueprint.chip_refusal,
+        chip_refusal_code=blueprint.chip_refusal_code,
     )
 
 

@@ -5,6 +5,7 @@ Every call is first checked against its signature. Its back end then makes the r
 
 from collections.abc import Iterable
 
+from npumux_protocol.chip import DEFAULT_CHIP, Chip
 from npumux_protocol.codes import AclError, AclnnCode, Code
 from npumux_protocol.limits import ATTRIBUTE_DEPTH, OPERANDS
 from npumux_protocol.messages import Interface, KernelSpec
@@ -55,9 +56,11 @@ def _items(value: object) -> Iterable[object]:
     return value.values() if isinstance(value, dict) else value if isinstance(value, tuple) else ()
 
 
-def compile_operator(signature: Signature, spec: KernelSpec) -> Blueprint:
+def compile_operator(
+    signature: Signature, spec: KernelSpec, chip: Chip = DEFAULT_CHIP
+) -> Blueprint:
     try:
-        return _compile(signature, spec)
+        return _compile(signature, spec, chip)
     except ValueError as error:
         is_aclnn = spec.interface == Interface.ACLNN
         code = AclnnCode.ERR_PARAM_INVALID if is_aclnn else Code.INVALID_PARAM
@@ -70,7 +73,7 @@ def compile_operator(signature: Signature, spec: KernelSpec) -> Blueprint:
         raise AclError(Code.OP_LOAD_FAILED, message) from None
 
 
-def _compile(signature: Signature, spec: KernelSpec) -> Blueprint:
+def _compile(signature: Signature, spec: KernelSpec, chip: Chip) -> Blueprint:
     arguments = match_arguments(signature, spec)
     if signature.function == DELAY:
         piece = Piece(Recipe(DELAY), arguments.attributes["microseconds"] * 1000)

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from npumux_protocol import settings
-from npumux_protocol.chip import CHIPS, DEFAULT_CHIP
+from npumux_protocol.chip import CHIPS, DEFAULT_CHIP, parse_chip
 from npumux_protocol.durations import parse_duration
 from npumux_protocol.limits import DEVICES_PER_DAEMON
 
@@ -48,13 +48,6 @@ def _cpus(given: Any) -> tuple[int, ...]:
     return cpus
 
 
-def _chip(text: str) -> str:
-    for name in CHIPS:
-        if name.lower() == text.strip().lower():
-            return name
-    raise ValueError(f"{text!r:.80} is not simulated (there are {', '.join(CHIPS)})")
-
-
 def _id_of(kind: str, look_up: Callable[[str], Any]) -> BeforeValidator:
     def read(text: str) -> int:
         try:
@@ -77,7 +70,7 @@ DeviceCount = Annotated[int, Field(ge=1, le=DEVICES_PER_DAEMON)]
 
 class Devices(Table):
     count: DeviceCount | None = None
-    chip: Annotated[str, typed(_chip)] | None = None
+    chip: Annotated[str, typed(lambda text: parse_chip(text).name)] | None = None
     memory: Size | None = None
     threads: Annotated[int, Field(ge=1, le=MOST_THREADS)] = DeviceOptions.threads
     cpus: Annotated[tuple[int, ...], BeforeValidator(_cpus)] = ()

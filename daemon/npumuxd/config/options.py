@@ -46,7 +46,9 @@ class Options:
     rules: Rules = field(default_factory=lambda: Rules(os.geteuid()))
     is_from_file: bool = False
 
-    def with_flags(self, devices: int | None, max_processes: int | None, **flags: Any) -> Self:
+    def with_flags(
+        self, devices: int | None, max_processes: int | None, chip: Chip | None = None, **flags: Any
+    ) -> Self:
         """Apply the command line's flags, each to every device. Added devices copy the last one."""
         given = {name: value for name, value in flags.items() if value is not None}
         if "policy" in given:
@@ -56,6 +58,7 @@ class Options:
         return replace(
             self,
             devices=_resized(own, devices or len(own)),
+            chip=chip or self.chip,
             limits=replace(self.limits, processes_per_device=most),
         )
 

@@ -126,7 +126,7 @@ def test_flags_override_every_device(read):
         ("[[users]]\nname = 5\ndevices = []", "not a list of numbers"),
         ("[[users]]\nname = 5\ndevices = 2", "not a list of numbers"),
         ("[[users]]\nname = 5\ndevices = [2]", "names device 2"),
-        ("[devices]\nchip = 'Ascend310'", "Ascend910B3, Ascend910B4"),
+        ("[devices]\nchip = 'Ascend310'", "Ascend910B3, Ascend910B4, Ascend310P3"),
         ("[devices]\ncpus = [9999]", "CPU 9999"),
         ("[devices]\ncpus = 1", "not a list of numbers"),
         ("[devices]\nmemory = 'lots'", "not a size"),

@@ -1,25 +1,15 @@
-"""What the machine says of itself."""
+"""The ACL functions that describe the devices and their chip."""
 
-from npumux_protocol import chip
 from npumux_protocol.c_api.layouts import layout
+from npumux_protocol.chip import VENDOR_CHIP_NAMES
 from npumux_protocol.codes import AclError, Code, unsupported
 from npumux_protocol.enums import RunMode
+from npumux_protocol.findings import Culprit, Finding, FindingKind
 
 from .caller import SECOND, Caller, invalid
 from .dispatch import serves
 
-_CANN_ATTRIBUTES = {0: 1, 1: 1, 2: 0}
-"""Infinity and NaN, yes; bfloat16, yes; compiling operators by default, no."""
 _FEATURES = (1, 21)
-_DEVICE_ATTRIBUTES = {
-    101: chip.CUBE_CORES,
-    102: chip.CUBE_CORES,
-    201: chip.VECTOR_CORES,
-    204: chip.VECTOR_BUFFER_BYTES,
-    501: 0,
-    601: chip.ARCHITECTURE,
-}
-_TOTAL_MEMORY, _L2_SIZE, _PHYSICAL_ID = 301, 302, 402
 _SAMPLE_NS = SECOND // 20
 _UNKNOWN = -1
 
@@ -35,17 +25,20 @@ def get_device_count(caller: Caller) -> int:
 
 
 @serves("aclGetCannAttribute")
-def get_cann_attribute(_: Caller, attribute: int) -> int:
-    if attribute not in _CANN_ATTRIBUTES:
+def get_cann_attribute(caller: Caller, attribute: int) -> int:
+    """Whether the chip has infinity and NaN, has bfloat16, and compiles operators by default."""
+    chip = caller.tenant.machine.config.chip
+    values = {0: not chip.saturates, 1: chip.has_bfloat16, 2: False}
+    if attribute not in values:
         raise AclError(Code.INVALID_PARAM, f"{attribute} is not an aclCannAttr")
-    return _CANN_ATTRIBUTES[attribute]
+    return int(values[attribute])
 
 
 @serves("aclGetDeviceCapability")
 def get_capability(caller: Caller, device_id: int, kind: int) -> int:
     caller.device(device_id)
-    l2_bytes = caller.tenant.machine.config.chip.l2_bytes
-    values = {0: chip.CUBE_CORES, 1: chip.VECTOR_CORES, 2: l2_bytes}
+    chip = caller.tenant.machine.config.chip
+    values = {0: chip.cube_cores, 1: chip.vector_cores, 2: chip.l2_bytes}
     if kind not in values:
         raise AclError(Code.INVALID_PARAM, f"{kind} is not an aclDeviceInfo")
     return values[kind]
@@ -63,18 +56,36 @@ def has_feature(caller: Caller, device_id: int, feature: int) -> int:
 def get_device_info(caller: Caller, device_id: int, attribute: int) -> int:
     device = caller.device(device_id)
     _, total = caller.tenant.allocator.available(device)
-    l2_bytes = caller.tenant.machine.config.chip.l2_bytes
-    values = {**_DEVICE_ATTRIBUTES, _TOTAL_MEMORY: total, _L2_SIZE: l2_bytes, _PHYSICAL_ID: device}
+    chip = caller.tenant.machine.config.chip
+    values = {
+        101: chip.cube_cores,
+        102: chip.cube_cores,
+        201: chip.vector_cores,
+        204: chip.vector_buffer_bytes,
+        301: total,
+        302: chip.l2_bytes,
+        402: device,
+        501: 0,  # The device is not a virtual one.
+        601: chip.architecture.value,
+    }
     if attribute not in values:
         raise unsupported(f"aclrtDevAttr {attribute}")
     return values[attribute]
 
 
 @serves("aclrtCheckArchCompatibility")
-def check_arch_compatibility(_: Caller, name: bytes) -> int:
-    if not name.startswith(b"Ascend"):
-        raise invalid(f"{name.decode(errors='replace')!r:.80} is not the name of a chip")
-    return int(name.startswith(chip.FAMILIES))
+def check_arch_compatibility(caller: Caller, encoded_name: bytes) -> int:
+    name, process = encoded_name.decode(errors="replace"), caller.tenant.process
+    chip = caller.tenant.machine.config.chip
+    if name not in VENDOR_CHIP_NAMES:
+        message = f"{name!r:.80} is not the name of a chip"
+        if process.settings.is_checked:
+            advice = f"Give a full name as aclrtGetSocName returns it, such as {chip.name}"
+            culprit = Culprit("", "aclrtCheckArchCompatibility", process.site.frames)
+            process.findings.add(Finding(FindingKind.UNSUPPORTED, message, advice, (culprit,)))
+        if process.settings.is_strict or not name.startswith("Ascend"):
+            raise invalid(message)
+    return int(name.startswith(chip.compatible_prefixes))
 
 
 @serves("aclrtQueryDeviceStatus")

@@ -1,6 +1,5 @@
 """What a process sets for its own work: timeouts, and options that a CPU meets as it is."""
 
-from npumux_protocol import chip
 from npumux_protocol.codes import AclError, Code, unsupported
 from npumux_protocol.limits import SETTING_BYTES
 
@@ -10,7 +9,7 @@ from .dispatch import serves
 _SYSTEM_OPTIONS = range(4)
 _DEBUG_KERNEL = 1
 _SATURATION, _INF_NAN = 0, 1
-_CORES = {0: chip.CUBE_CORES, 1: chip.VECTOR_CORES}
+_CUBE_CORES, _VECTOR_CORES = 0, 1
 _LONGEST_TIMEOUT_US = (2**32 - 1) * 1000
 _COMPILE_OPTIONS = range(17)
 _COMPILE_DEFAULTS = {10: b"disable"}
@@ -124,44 +123,55 @@ def _checked(option: int, value: int) -> int:
 
 @serves("aclrtSetDeviceSatMode")
 def set_overflow_mode(caller: Caller, mode: int) -> None:
-    _ = caller.context
-    if mode == _SATURATION:
-        raise unsupported("ACL_RT_OVERFLOW_MODE_SATURATION: overflow gives infinity")
-    if mode != _INF_NAN:
+    """Only the chip's own mode can be set."""
+    current = get_overflow_mode(caller)
+    if mode not in (_SATURATION, _INF_NAN):
         raise invalid(f"{mode} is not an aclrtFloatOverflowMode")
+    if mode != current:
+        raise unsupported(
+            "ACL_RT_OVERFLOW_MODE_SATURATION: overflow gives infinity"
+            if mode == _SATURATION
+            else f"ACL_RT_OVERFLOW_MODE_INFNAN: {caller.tenant.machine.config.chip.name} saturates"
+        )
 
 
 @serves("aclrtGetDeviceSatMode")
 def get_overflow_mode(caller: Caller) -> int:
     _ = caller.context
-    return _INF_NAN
+    return _SATURATION if caller.tenant.machine.config.chip.saturates else _INF_NAN
 
 
 @serves("aclrtSetDeviceResLimit")
 def set_core_limit(caller: Caller, device_id: int, kind: int, cores: int) -> None:
     """An operator takes one thread, so it keeps to any limit."""
-    if not 0 < cores <= _cores(kind):
-        raise invalid(f"the limit is {cores}, not from 1 to {_cores(kind)}")
+    if not 0 < cores <= _cores(caller, kind):
+        raise invalid(f"the limit is {cores}, not from 1 to {_cores(caller, kind)}")
     caller.tenant.options.core_limits[caller.device(device_id), kind] = cores
 
 
 @serves("aclrtGetDeviceResLimit")
 def get_core_limit(caller: Caller, device_id: int, kind: int) -> int:
-    return caller.tenant.options.core_limits.get((caller.device(device_id), kind), _cores(kind))
+    return caller.tenant.options.core_limits.get(
+        (caller.device(device_id), kind), _cores(caller, kind)
+    )
 
 
 @serves("aclrtResetDeviceResLimit")
 def reset_core_limits(caller: Caller, device_id: int) -> None:
-    for kind in _CORES:
+    for kind in (_CUBE_CORES, _VECTOR_CORES):
         caller.tenant.options.core_limits.pop((caller.device(device_id), kind), None)
 
 
 @serves("aclrtGetResInCurrentThread")
 def get_thread_core_limit(caller: Caller, kind: int) -> int:
-    return caller.tenant.options.core_limits.get((caller.context.device, kind), _cores(kind))
+    return caller.tenant.options.core_limits.get(
+        (caller.context.device, kind), _cores(caller, kind)
+    )
 
 
-def _cores(kind: int) -> int:
-    if kind not in _CORES:
+def _cores(caller: Caller, kind: int) -> int:
+    chip = caller.tenant.machine.config.chip
+    cores = {_CUBE_CORES: chip.cube_cores, _VECTOR_CORES: chip.vector_cores}
+    if kind not in cores:
         raise invalid(f"{kind} is not an aclrtDevResLimitType")
-    return _CORES[kind]
+    return cores[kind]

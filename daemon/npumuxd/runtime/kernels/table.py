@@ -5,14 +5,14 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 
-from npumux_protocol.codes import AclError, Code
+from npumux_protocol.codes import AclError, AclnnCode, Code
 from npumux_protocol.limits import (
     COMPILES_PER_TENANT,
     FUSED_STEPS,
     KERNELS_PER_TENANT,
     SCALAR_BYTES,
 )
-from npumux_protocol.messages import Compile, Form, Reply
+from npumux_protocol.messages import Advisory, Compile, Form, Reply
 
 from ...compiler.kernel import BUILTIN_KERNELS, Kernel
 from ...scheduler.pacing import Task
@@ -23,6 +23,8 @@ from .libraries import LibraryLoads
 
 _COMPILE_EFFORT = 16
 _SPEC_BYTES_PER_EFFORT = 8
+_MOST_ADVISORIES = 100
+_CODES: dict[int, Code | AclnnCode] = {each.value: each for each in (*Code, *AclnnCode)}
 
 
 class KernelTable:
@@ -34,6 +36,7 @@ class KernelTable:
         self._libraries = libraries
         self._ids = count(max(BUILTIN_KERNELS) + 1)
         self._compiling = 0
+        self._advised: set[str] = set()
 
     def for_launch(self, kernel_id: int, addresses: bytes, scalars: bytes) -> Kernel:
         kernel = self.by_id.get(kernel_id)
@@ -45,7 +48,7 @@ class KernelTable:
         """Answers the request with a new reference, or with the reason why there is none."""
         self._process.charge(_COMPILE_EFFORT + len(request.spec) // _SPEC_BYTES_PER_EFFORT)
         ticket = request.ticket
-        self.obtain(ticket, partial(self._look_up, request), partial(self._load_library, ticket))
+        self.obtain(ticket, partial(self._look_up, request), partial(self._heed_chip, ticket))
 
     def obtain(
         self, ticket: int, look_up: Callable[[], Kernel | Compilation], then: Waiter
@@ -117,6 +120,28 @@ class KernelTable:
                 result = replace(result, stages=tuple(stages), charge=charge)
         if not self._process.has_left:
             then(result)
+
+    def _heed_chip(self, ticket: int, result: Kernel | AclError) -> None:
+        """Refuses or warns of an operator that the chip would refuse, as the tenant has asked.
+
+        The checker reports such a kernel when it is launched, so a checked tenant is not warned.
+        """
+        settings = self._process.settings
+        if isinstance(result, Kernel) and result.chip_refusal and not result.is_fused:
+            if settings.is_strict:
+                result = AclError(_CODES[result.chip_refusal_code], result.chip_refusal)
+            elif not settings.is_checked:
+                self._advise(result.chip_refusal)
+        self._load_library(ticket, result)
+
+    def _advise(self, refusal: str) -> None:
+        if refusal in self._advised or len(self._advised) == _MOST_ADVISORIES:
+            return
+        self._advised.add(refusal)
+        text = f"{refusal}. It runs here, but not with --strict"
+        if len(self._advised) == _MOST_ADVISORIES:
+            text += ". Further such calls are not shown"
+        self._process.tell(Advisory(text))
 
     def _load_library(self, ticket: int, result: Kernel | AclError) -> None:
         """Holds the answer back until the tenant's engines can run the kernel."""
