@@ -395,6 +395,25 @@ class Advisory(NamedTuple):
     text: str
 
 
+class WatchOpened(NamedTuple):
+    """Asks a checked tenant to watch the pinned rows of a copy that is not known to have finished.
+
+    The shim sends a `HostAccess` for the first touch that conflicts with the copy.
+    """
+
+    watch: int
+    address: int
+    width: int
+    height: int
+    pitch: int
+    is_written: bool
+    """Whether the copy writes the rows, so that the host may not even read them."""
+
+
+class WatchClosed(NamedTuple):
+    watch: int
+
+
 class Credit(NamedTuple):
     stream: int
     commands: int
@@ -475,6 +494,8 @@ Notice = (
     Reply
     | EventRecord
     | Advisory
+    | WatchOpened
+    | WatchClosed
     | Credit
     | ContextOpened
     | ContextChanged

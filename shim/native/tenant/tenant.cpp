@@ -179,7 +179,7 @@ bool Tenant::receive() {
       tickets_.fill({notice.ticket, notice.code, notice.message, 0, Values::of(notice.reached_ns)});
     } else if constexpr (std::is_same_v<Kind, Advisory>) {
       dprintf(STDERR_FILENO, "npumux: %s\n", notice.text.c_str());
-    } else {
+    } else if constexpr (!std::is_same_v<Kind, WatchOpened> && !std::is_same_v<Kind, WatchClosed>) {
       mirror_.apply(notice);
     }
   };
