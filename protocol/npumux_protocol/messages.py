@@ -302,7 +302,10 @@ class Site(NamedTuple):
     """Says which thread made the requests that follow, and where. Only checked tenants send it."""
 
     thread: int
+    """The thread's pthread id."""
     frames: tuple[Frame, ...]
+    client: str = ""
+    """What the program is written with: "torch_npu", "acl" for other Python, or "" if native."""
 
 
 class PlainTransfer(NamedTuple):
