@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from npumux_protocol.chip import DEFAULT_CHIP
 from npumux_protocol.messages import Values
 from npumux_protocol.wire import Codec
 
@@ -32,6 +33,17 @@ class SetPlacement(NamedTuple):
 
     threads: int
     cpus: Values
+
+
+class Rules(NamedTuple):
+    """Hold the tenant's commands to these. They are sent once, before the first batch."""
+
+    chip_name: str = DEFAULT_CHIP.name
+    is_strict: bool = False
+    checks_overflow: bool = False
+
+
+DEFAULT_RULES = Rules()
 
 
 class Map(NamedTuple):
@@ -76,7 +88,9 @@ class Report(NamedTuple):
     """The time at which each command finished, if the batch was timed."""
 
 
-EngineMessage = Forked | Started | SetPlacement | Map | Unmap | Define | Forget | Run | Report
+EngineMessage = (
+    Forked | Started | SetPlacement | Rules | Map | Unmap | Define | Forget | Run | Report
+)
 CODEC: Codec[EngineMessage] = Codec(
-    (Forked, Started, SetPlacement, Map, Unmap, Define, Forget, Run, Report)
+    (Forked, Started, SetPlacement, Rules, Map, Unmap, Define, Forget, Run, Report)
 )

@@ -7,7 +7,7 @@ from npumux_protocol.limits import BYTES_A_CACHE_SLOT, CACHED_KERNELS
 from ..compiler.kernel import Kernel
 from ..effects import RunBatch
 from ..engine import messages
-from ..engine.messages import CODEC
+from ..engine.messages import CODEC, DEFAULT_RULES, Rules
 from ..engine.settings import Placement
 from .link import Link
 from .poller import Poller
@@ -21,16 +21,22 @@ _MESSAGE_COST_BYTES = 512
 
 
 class EngineFeed:
-    """It remembers which mappings and kernels one engine has."""
+    """The sender for one engine. It remembers which mappings and kernels that engine has."""
 
     def __init__(
-        self, link: Link, poller: Poller, segments: Segments, placements: tuple[Placement, ...]
+        self,
+        link: Link,
+        poller: Poller,
+        segments: Segments,
+        placements: tuple[Placement, ...],
+        rules: Rules = DEFAULT_RULES,
     ) -> None:
         self._link = link
         self._poller = poller
         self._segments = segments
         self._mappings = segments.add_mapper()
         self._placements = placements
+        self._unsent_rules = None if rules == DEFAULT_RULES else rules
         self.placement: Placement | None = None
         self._kernels: set[int] = set()
         self._cache_used = 0
@@ -67,6 +73,9 @@ class EngineFeed:
             self._cancel_turn = None
 
     def _sending(self, batch: RunBatch) -> Iterator[int]:
+        if (rules := self._unsent_rules) is not None:
+            self._unsent_rules = None
+            yield self._send(rules)
         if (placement := self._placements[batch.device]) != self.placement:
             self.placement = placement
             yield self._send(messages.SetPlacement(placement.threads, tuple(placement.cpus)))
