@@ -151,7 +151,8 @@ def operands(tenant: WireTenant, scaled: Scale) -> None:
     count, block = scaled(limits.OPERANDS), _mapped(tenant, 1 << 20)
     gate, stream = tenant.call("aclrtCreateNotify", 0), tenant.call("aclrtCreateStream")
     tenant.call("aclrtWaitAndResetNotify", gate, stream, 0)
-    calls = (_operator(tenant, "Cat", [_floats(size)] * count) for size in range(1, 65))
+    axis = [["concat_dim", [0]]]
+    calls = (_operator(tenant, "ConcatD", [_floats(size)] * count, axis) for size in range(1, 65))
     addresses = struct.pack(f"{count + 1}Q", *[block] * count, block + 4096)
     tenant.send([m.Launch(stream, kernel, addresses, b"") for kernel in tenant.ask(calls)] * 8)
     tenant.call("aclrtFree", tenant.call("aclrtMalloc", 64, 0))

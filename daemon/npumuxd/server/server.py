@@ -10,6 +10,7 @@ from collections.abc import Callable
 from time import monotonic_ns
 
 from npumux_protocol.codes import Code
+from npumux_protocol.fingerprint import fingerprint
 from npumux_protocol.messages import Message, Notice, Refused
 
 from ..config.options import Options
@@ -48,6 +49,9 @@ from .supervisor import Supervisor
 
 log = logging.getLogger(__name__)
 
+_QUIET_NS = 1_000_000_000
+"""How long after the last tenant has gone the daemon collects all of its garbage."""
+
 
 class Server:
     def __init__(
@@ -65,6 +69,7 @@ class Server:
         self._exit_at: int | None = None
         self._is_draining = self._is_stopping = self._has_bad_config = False
         self._inputs: list[Input] = []
+        self._cancel_collection: Callable[[], None] = lambda: None
         # Handles start at random, so that those of an earlier daemon are refused.
         first_handle = (1 << 44) + (secrets.randbits(30) << 12)
         self._runtime = Runtime(options.config(), first_handle, key_seed=secrets.token_bytes())
@@ -79,6 +84,7 @@ class Server:
         self._listener.follow(options.rules, options.limits.connections)
 
     def serve(self) -> None:
+        fingerprint()  # The first handshake would otherwise wait for it.
         garbage.collect_only_young_objects()
         self._supervisor.ready()
         try:
@@ -169,7 +175,12 @@ class Server:
             del segments[effect.tenant]
             if not segments:
                 self._is_stopping |= self._is_draining
-                garbage.collect_everything()
+                self._cancel_collection()
+                self._cancel_collection = self._poller.call_later(_QUIET_NS, self._collect_garbage)
+
+    def _collect_garbage(self) -> None:
+        if not self._sessions.segments and not self._runtime.is_behind:
+            garbage.collect_everything()
 
     def _blame(self, effect: Effect, bug: Exception) -> None:
         """Evicts the tenant that an effect was for, since carrying it out raised an exception."""
