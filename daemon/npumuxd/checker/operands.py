@@ -1,0 +1,168 @@
+"""Works out which bytes a launch reads and writes, from its kernel's declaration."""
+
+from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import msgpack
+from cachetools import LRUCache
+
+from npumux_protocol.dtypes import ELEMENTS
+from npumux_protocol.limits import CACHED_KERNELS
+from npumux_protocol.messages import Builtin
+from npumux_protocol.operators.signature import Access
+
+from ..compiler.kernel import (
+    EXECUTE_MODEL,
+    LOAD_MODEL,
+    PROGRAMS,
+    SWEEP_MODELS,
+    Kernel,
+    Layout,
+    Recipe,
+)
+from .footprints import Footprint, contiguous, strided
+from .shadow import Need, Shadow, Use
+
+Locate = Callable[[int, int], tuple[Shadow, int] | None]
+"""Gives the shadow that holds so many bytes at an address, and their offset in it."""
+
+_ITEM_BYTES = {each.name: each.size for each in ELEMENTS.values()}
+
+_PICKING = """take gather box narrow where attention Index Take MaskedSelect EmbeddingBag Tril Triu
+FusedInferAttentionScoreV2 FusedInferAttentionScoreV3 FusedInferAttentionScoreV4""".split()
+"""Functions that use only some elements of their inputs. Which ones, a launch does not tell."""
+_UPDATING = """IndexCopy IndexFill IndexFillTensor IndexPutImpl FillDiagonal MaskedFillScalar
+MaskedFillTensor MaskedScatter Put Scatter ScatterValue ScatterNdUpdate""".split()
+"""Functions that replace some elements of their first input, and only carry the others over."""
+_SCALING = "addmm Addmm Addbmm Baddbmm Addmv Addr".split()
+"""Functions that ignore their first input if its factor, `beta`, is zero."""
+_MODEL_FILE_SLOTS = 2
+"""A model's first operands are its file and its token, which only the shim writes."""
+
+
+class Operand(NamedTuple):
+    """A `Use` that has no address yet."""
+
+    slot: int
+    footprint: Footprint
+    is_write: bool
+    need: Need = Need.NONE
+    copies_previous: bool = False
+    keeps_layout: bool = False
+
+
+class Operands:
+    """Remembers the operands of recent kernels."""
+
+    def __init__(self) -> None:
+        self._cache = LRUCache[tuple[int, bool], Sequence[Operand]](
+            64 * CACHED_KERNELS, lambda operands: min(16 + len(operands), 64 * CACHED_KERNELS)
+        )
+
+    def finding_uses(
+        self, kernel: Kernel, addresses: bytes, scalars: bytes, locate: Locate
+    ) -> Generator[int, None, tuple[Use, ...]]:
+        """An operand outside any live block is left out: the launch itself will fail."""
+        words, uses = memoryview(addresses).cast("Q"), list[Use]()
+        if kernel.id == Builtin.COPY:
+            target = locate(words[0], 1)
+            operands = _copy(_unpack(scalars), to_host=target is None or target[0].is_pinned)
+        elif kernel.id == Builtin.FILL:
+            operands = _fill(_unpack(scalars))
+        else:
+            key = kernel.id, _function(kernel.recipe) in _SCALING and 0 in _unpack(scalars)
+            if key not in self._cache:
+                self._cache[key] = yield from _listing(kernel, scalars)
+            operands = self._cache[key]
+        use = None
+        for index, (slot, shape, is_write, need, copies, keeps_layout) in enumerate(operands, 1):
+            source, use = use if copies else None, None
+            if found := locate(words[slot], shape.end):
+                use = Use(found[0], shape.moved(found[1]), is_write, need, source, keeps_layout)
+                uses.append(use)
+            if not index % 16:
+                yield 16
+        return tuple(uses)
+
+
+def _listing(kernel: Kernel, scalars: bytes) -> Generator[int, None, Sequence[Operand]]:
+    if not kernel.is_fused:
+        operands = [*_operands(kernel.recipe, scalars)]
+        yield 2 * len(operands)
+        return operands
+    if not kernel.recipe.program:
+        return ()
+    recipes, instructions = PROGRAMS.decode(kernel.recipe.program)
+    operands = []
+    for _, recipe, slots, offsets, own_scalars in instructions:
+        for each in _operands(recipes[recipe], own_scalars):
+            footprint = each.footprint.moved(offsets[each.slot])
+            operands.append(each._replace(slot=slots[each.slot], footprint=footprint))
+        yield 2 * len(slots)
+    return operands
+
+
+def _operands(recipe: Recipe, scalars: bytes) -> Iterator[Operand]:
+    function = _function(recipe)
+    if recipe.function in (LOAD_MODEL, SWEEP_MODELS):
+        return
+    first = _MODEL_FILE_SLOTS if recipe.function == EXECUTE_MODEL else 0
+    inputs = [each for each in recipe.inputs[first:] if _is_in_memory(each)]
+    outputs = [each for each in recipe.outputs if _is_in_memory(each)]
+    reads = [each for each in inputs if each.access & Access.READ]
+    writes = [each for each in inputs if each.access & Access.WRITE] + outputs
+    if function == "assign" and len(reads) == len(writes) == 1:
+        source, target = reads[0], writes[0]
+        yield Operand(source.slot, _footprint(source), False)
+        is_alike = source[:3] == target[:3]
+        yield Operand(target.slot, _footprint(target), True, Need.NONE, True, is_alike)
+        return
+    skips_first = function in _UPDATING or (function in _SCALING and 0 in _unpack(scalars))
+    for each in reads:
+        need = Need.SOME if function in _PICKING else Need.ALL
+        is_skipped = skips_first and each is recipe.inputs[0]
+        yield Operand(each.slot, _footprint(each), False, Need.NONE if is_skipped else need)
+    for each in writes:
+        yield Operand(each.slot, _footprint(each), True)
+
+
+def _function(recipe: Recipe) -> str:
+    return recipe.function.removeprefix("torch:").removeprefix("Inplace")
+
+
+def _is_in_memory(layout: Layout) -> bool:
+    return layout.span > len(layout.constant)
+
+
+def _footprint(layout: Layout) -> Footprint:
+    return strided(_ITEM_BYTES[layout.dtype], zip(layout.byte_strides, layout.dims, strict=True))
+
+
+def _copy(scalars: Sequence[Any], to_host: bool) -> Sequence[Operand]:
+    if len(scalars) != 4 or not _are_sizes(scalars) or not all(scalars[:2]):
+        return ()
+    width, rows, target_pitch, source_pitch = scalars
+    target, source = (strided(width, [(each, rows)]) for each in (target_pitch, source_pitch))
+    # Buffers go to the host with their padding, but one that is all unwritten is a mistake.
+    return (
+        Operand(1, source, False, Need.SOME if to_host else Need.NONE),
+        Operand(0, target, True, Need.NONE, True, target == source),
+    )
+
+
+def _fill(scalars: Sequence[Any]) -> Sequence[Operand]:
+    is_valid = scalars and _are_sizes(scalars[:1]) and scalars[0]
+    return (Operand(0, contiguous(0, scalars[0]), True),) if is_valid else ()
+
+
+def _are_sizes(values: Sequence[Any]) -> bool:
+    return all(type(each) is int and each >= 0 for each in values)
+
+
+def _unpack(scalars: bytes) -> Sequence[Any]:
+    """Bad scalars are for the engine to refuse."""
+    try:
+        values = msgpack.unpackb(scalars)
+    except (ValueError, TypeError):
+        return ()
+    return values if isinstance(values, list) else ()
