@@ -51,10 +51,11 @@ class Core:
         """A test that expects exceptions in the core makes this a list."""
         self._ids = count(1)
 
-    def attach(self, uid=1000):
+    def attach(self, uid=1000, is_checked=False):
         peer = Peer(self, next(self._ids))
         self.peers[peer.id] = peer
-        self.step(TenantAttached(peer.id, 100 + peer.id, Settings(str(peer.id)), Identity(uid)))
+        settings = Settings(str(peer.id), is_checked=is_checked)
+        self.step(TenantAttached(peer.id, 100 + peer.id, settings, Identity(uid)))
         return peer
 
     def step(self, *inputs):

@@ -12,6 +12,7 @@ from .clocks import Moment, Timeline
 from .findings import Findings
 from .judge import Judge
 from .operands import Operands
+from .script import Script
 from .shadow import Operation
 from .steps import (
     KEPT_SIGNALS,
@@ -90,15 +91,19 @@ class Checker:
             for moment in self._everything() if mark is None else filter(None, [mark.moment]):
                 yield from self.judge.learning(moment)
 
-    def accessing(self, operation: Operation, is_transfer: bool, callback: Mark | None) -> Job:
+    def accessing(self, operation: Operation, callback: Mark | None) -> Job:
         """The host uses memory, perhaps from within a blocking callback."""
         for shadow, footprint, is_write, *_ in operation.uses:
             if not is_write:
                 # It may be polling a word, and then knows what came before the value that it sees.
                 for _, moment in [*shadow.words.get(footprint.start, ())]:
                     yield from self.judge.learning(moment)
-        judging = self.judge.transferring if is_transfer else self.judge.touching
-        yield from judging(operation, callback and callback.moment)
+        yield from self.judge.accessing(operation, callback.moment if callback else None)
+
+    def clearing(self, flag: Flag) -> Job:
+        """The host clears the flag."""
+        flag.records.clear()
+        yield 1
 
     def cancelling(self, timeline: Timeline) -> Job:
         """The stream's work is over or thrown away, so none of it can race any more."""
@@ -117,10 +122,15 @@ class Checker:
         self._timelines.pop(timeline, None)
         timeline.clock = {}
 
+    def forgetting(self, script: Script) -> Job:
+        for lane in script.lanes.values():
+            yield from self.closing(lane)
+        yield from script.emptying()
+
     def _taking(self, timeline: Timeline, step: Step) -> Generator[int, None, bool]:
         """Takes a step, unless it is a wait that must hold the timeline."""
         match step:
-            case Run(operation, is_replay):
+            case Run(operation, _, is_replay):
                 yield from self.judge.running(operation, timeline, is_replay)
             case Reach(mark):
                 mark.moment = timeline.now()

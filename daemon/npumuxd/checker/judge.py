@@ -53,18 +53,16 @@ class Judge:
                 yield 16
         yield from self._initialising(operation)
 
-    def transferring(self, operation: Operation, callback: Moment | None) -> Iterator[int]:
-        """Judges a copy or fill that the host does itself. All later commands follow it."""
+    def accessing(self, operation: Operation, callback: Moment | None) -> Iterator[int]:
+        """Judges what the host does itself. All later commands follow it, so it is not kept."""
         for use in operation.uses:
+            host = Side(operation, use.is_write)
             for other, _, size in (yield from self._finding_for_host(use, callback)):
-                self._report(wording.race(other, Side(operation, use.is_write), size))
+                if use.shadow.is_pinned:
+                    self._report(wording.early_access(other, host))
+                else:
+                    self._report(wording.race(other, host, size))
         yield from self._initialising(operation)
-
-    def touching(self, operation: Operation, callback: Moment | None) -> Iterator[int]:
-        """Judges a load or store of the program's own code."""
-        for use in operation.uses:
-            for other, _, _ in (yield from self._finding_for_host(use, callback)):
-                self._report(wording.early_access(other, Side(operation, use.is_write)))
 
     def freeing(self, operation: Operation, importer: int | None) -> Iterator[int]:
         """An importer only lets go of its own mapping, so others' work does not concern it."""
@@ -123,7 +121,7 @@ class Judge:
         seen: set[Culprit],
         callback: Moment | None = None,
     ) -> Generator[int, None, list[Conflict]]:
-        """The accesses past the horizon that conflict with the use, newest first for each stream."""
+        """The conflicting accesses past the horizon, newest first for each stream."""
         found, ours = [], use.footprint
         for timeline, history in use.shadow.histories.items():
             horizon = horizon_of(timeline)

@@ -28,13 +28,19 @@ Locate = Callable[[int, int], tuple[Shadow, int] | None]
 
 _ITEM_BYTES = {each.name: each.size for each in ELEMENTS.values()}
 
-_PICKING = """take gather box narrow where attention Index Take MaskedSelect EmbeddingBag Tril Triu
-FusedInferAttentionScoreV2 FusedInferAttentionScoreV3 FusedInferAttentionScoreV4""".split()
+_PICKING = {
+    *("take", "gather", "box", "narrow", "where", "attention"),
+    *("Index", "Take", "MaskedSelect", "EmbeddingBag", "Tril", "Triu"),
+    *(f"FusedInferAttentionScoreV{version}" for version in (2, 3, 4)),
+}
 """Functions that use only some elements of their inputs. Which ones, a launch does not tell."""
-_UPDATING = """IndexCopy IndexFill IndexFillTensor IndexPutImpl FillDiagonal MaskedFillScalar
-MaskedFillTensor MaskedScatter Put Scatter ScatterValue ScatterNdUpdate""".split()
+_UPDATING = {
+    *("IndexCopy", "IndexFill", "IndexFillTensor", "IndexPutImpl", "FillDiagonal", "Put"),
+    *("MaskedFillScalar", "MaskedFillTensor", "MaskedScatter"),
+    *("Scatter", "ScatterValue", "ScatterNdUpdate"),
+}
 """Functions that replace some elements of their first input, and only carry the others over."""
-_SCALING = "addmm Addmm Addbmm Baddbmm Addmv Addr".split()
+_SCALING = {"addmm", "Addmm", "Addbmm", "Baddbmm", "Addmv", "Addr"}
 """Functions that ignore their first input if its factor, `beta`, is zero."""
 _MODEL_FILE_SLOTS = 2
 """A model's first operands are its file and its token, which only the shim writes."""

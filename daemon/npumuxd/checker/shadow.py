@@ -63,6 +63,7 @@ History = OrderedDict[tuple[Footprint, bool], Access]
 
 @dataclass(eq=False, slots=True)
 class Shadow:
+    address: int = 0
     is_pinned: bool = False
     is_initialised: bool = False
     """Set if the checker cannot see every write, as for pinned memory. It then keeps no masks."""

@@ -32,6 +32,7 @@ class Flag:
 
 class Run(NamedTuple):
     operation: Operation
+    is_copy: bool = False
     is_replay: bool = False
 
 
@@ -83,5 +84,3 @@ class AwaitWord:
 
 Await = AwaitMark | AwaitFlag | AwaitWord
 Step = Run | Reach | SetFlag | ClearFlag | WriteWord | Callback | Await
-
-

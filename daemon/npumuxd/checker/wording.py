@@ -46,11 +46,6 @@ _TERMS = {
         "acl.rt.synchronize_stream(stream)",
         "copy data in, or clear it with acl.rt.memset",
     ),
-    "npumux": Terms(
-        "record an event in the first stream, and have the second wait for it",
-        "stream.synchronize()",
-        "fill the tensor, or make it from an array",
-    ),
     "torch_npu": Terms(
         "second.wait_stream(first)",
         "stream.synchronize(), or torch.npu.synchronize()",

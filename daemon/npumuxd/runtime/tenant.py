@@ -18,6 +18,7 @@ from .memory.sharing import SharedMemory
 from .process import Process
 from .streams.callbacks import Callbacks
 from .streams.capture import Captures
+from .streams.checking import ProcessCheck
 from .streams.contexts import Contexts
 from .streams.discards import Discards
 from .streams.events import Events
@@ -66,9 +67,11 @@ class Tenant:
         self.frees = FreeGuard(process, self.allocator)
         self.shared_memory = SharedMemory(machine.exports, self.frees)
 
+        is_checked = settings.is_checked
+        self.check = ProcessCheck(process, self.allocator, user.checker) if is_checked else None
         self.callbacks = Callbacks(process)
-        self.captures = Captures(process)
-        self.contexts = Contexts(process, self.frees, self.callbacks, self.captures)
+        self.captures = Captures(process, self.check)
+        self.contexts = Contexts(process, self.frees, self.callbacks, self.captures, self.check)
         self.events = Events(process, machine.exports, self.contexts.resources)
         self.discards = Discards(process, self.frees)
 

@@ -25,7 +25,7 @@ from rig.core import NUMBERS, Core, fill, floats, together
 
 SEEDS = int(os.environ.get("NPUMUX_FUZZ_SEEDS", "4"))
 REQUESTS = 5000
-CORE = "npumuxd.runtime", "npumuxd.scheduler", "npumuxd.effects"
+CORE = "npumuxd.runtime", "npumuxd.scheduler", "npumuxd.checker", "npumuxd.effects"
 SECOND = 1_000_000_000
 
 PLAIN = {
@@ -118,7 +118,7 @@ class Fuzzer:
         self.attach()
 
     def attach(self):
-        self.peer = self.core.attach(self.random.choice([1000, 1001]))
+        self.peer = self.core.attach(self.random.choice([1000, 1001]), self.random.random() < 0.6)
         self.own, self.asked, self.kernels = defaultdict(list), {}, {1: 2, 2: 1}
         self.story = []
         self.peer.call("aclrtSetDevice", 0)
@@ -205,6 +205,9 @@ class Fuzzer:
         words = [self.number("address") % (1 << 64) for _ in range(self.kernels[kernel])]
         events = [self.number("event") % (1 << 64) for _ in range(random.choice([0, 2, 40]))]
         addresses, scalars = (struct.pack(f"{len(each)}Q", *each) for each in (words, events))
+        if kernel in (*m.Builtin,) and random.random() < 0.8:
+            sizes = [self.number(random.choice(["small", "size"])) for _ in range(4)]
+            scalars = msgpack.packb(sizes)
         return m.Launch(self.number("stream"), kernel, addresses, scalars, self.number("wild"))
 
     def command(self):
@@ -220,8 +223,13 @@ class Fuzzer:
             m.Unfollow(ticket - random.randrange(30)): 2,
             m.Discard(target, (number("stream"), number("stream"))): 1,
             m.CallbackReturned(number("stream"), random.randrange(20)): 3,
+            m.PlainTransfer(m.Builtin.FILL.value, bytes(8), random.choice(TEXTS)): 1,
+            m.HostAccess(number("address"), number("small"), random.random() < 0.5): 1,
+            m.Site(number("small"), ()): 1,
             m.Release(random.choice([*self.kernels][:-4] or [1])): 1,
         }
+        if (launch := self.launch()).kernel in (*m.Builtin,):
+            requests[m.PlainTransfer(*launch[1:4])] = 2
         return random.choices([*requests], [*requests.values()])[0]
 
     def compile(self):

@@ -10,6 +10,7 @@ from npumux_protocol.codes import AclError, Code
 from npumux_protocol.settings import Settings
 from npumux_protocol.sizes import format_size
 
+from ...checker.checker import Checker
 from ...checker.findings import Findings
 from ...scheduler.stream import Hints, Team
 from .rules import Identity, Rule
@@ -44,6 +45,7 @@ class User:
         """How many of their tenants have a context on each device."""
         self.quota = UserQuota()
         self.findings = Findings()
+        self.checker = Checker(self.findings)
         self._team = Team()
         self.follow(identity, rule)
 

@@ -1,9 +1,11 @@
 """Subscribing threads, queueing callbacks, and handing them to the threads that run them."""
 
+from collections.abc import Callable
 from functools import partial
 
 from npumux_protocol.codes import AclError, Code
 
+from ...checker import steps
 from ...scheduler.stream import Action, Alarm
 from ..streams.callbacks import (
     UNSUBSCRIBED_STREAM,
@@ -12,6 +14,7 @@ from ..streams.callbacks import (
     ThreadKind,
     unsubscribed_thread,
 )
+from ..streams.stream import TenantStream
 from .caller import SECOND, Caller
 from .dispatch import serves
 
@@ -55,8 +58,7 @@ def launch_callback(caller: Caller, function: int, data: int, blocks: int, handl
     stream, call = caller.open_queue(handle), caller.tenant.callbacks.call
     if ThreadKind.REPORT not in caller.tenant.callbacks.subscriptions(stream):
         raise AclError(UNSUBSCRIBED_STREAM.code, UNSUBSCRIBED_STREAM.message)
-    stream.submit(Action(partial(call, ThreadKind.REPORT, function, data, bool(blocks))))
-    caller.wait_for_room(stream)
+    _queue(caller, stream, partial(call, ThreadKind.REPORT, function, data, bool(blocks)))
 
 
 @serves("aclrtLaunchHostFunc")
@@ -67,7 +69,13 @@ def launch_host_function(caller: Caller, handle: int, function: int, data: int) 
             message = "the stream has a report thread (use aclrtLaunchCallback on it)"
             raise AclError(Code.RT_STREAM_SUBSCRIBE, message)
         callbacks.subscribe_internal(stream)
-    stream.submit(Action(partial(callbacks.call, ThreadKind.HOST_FUNCTION, function, data, True)))
+    _queue(caller, stream, partial(callbacks.call, ThreadKind.HOST_FUNCTION, function, data, True))
+
+
+def _queue(caller: Caller, stream: TenantStream, post: Callable[[TenantStream], None]) -> None:
+    if stream.check is not None:
+        stream.check.submit(steps.Callback(steps.Mark()))
+    stream.submit(Action(post))
     caller.wait_for_room(stream)
 
 
@@ -116,6 +124,8 @@ def _take(caller: Caller, queue: CallbackQueue, timeout_ms: int) -> None:
         else:
             put_back = partial(callbacks.put_back, queue, outcome)
             process.blocked_calls.undo_if_abandoned(caller.ticket, put_back)
+            if outcome.mark is not None and (check := caller.tenant.check):
+                check.begin_callback(caller.thread, outcome.mark, outcome.returned is not None)
             answer(_instructions(outcome))
 
     def withdraw() -> None:

@@ -11,7 +11,7 @@ from npumux_protocol.messages import Reply, Values
 
 from ...scheduler.stream import Fence, Nanoseconds
 from ..streams.events import Event, Notify
-from ..streams.host_waits import block_until, ends_of
+from ..streams.host_waits import block_until, ends_of, learning_first
 from ..streams.resources import DeviceResources
 from ..streams.stream import Context, TenantStream
 from ..tenant import Tenant
@@ -149,7 +149,10 @@ class Caller:
     def after_work(
         self, streams: list[TenantStream], then: Callable[[], Result | AclError]
     ) -> None:
-        self.after(ends_of(self.tenant.process, streams), then)
+        """Finishes the call once the streams have done the work that they now hold."""
+        self.is_deferred, process = True, self.tenant.process
+        finish = learning_first(streams, lambda _: self.answer(then()))
+        block_until(process, self.ticket, ends_of(process, streams), finish)
 
     def _reply(self, result: Result | AclError) -> None:
         code, message = (result.code, result.message) if isinstance(result, AclError) else (0, "")

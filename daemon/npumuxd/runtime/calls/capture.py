@@ -86,7 +86,14 @@ def execute(caller: Caller, replay_handle: int, handle: int) -> None:
 @serves("aclmdlRIDestroy")
 def destroy(caller: Caller, handle: int) -> None:
     replay = complete(caller, handle)
-    caller.after([replay.latest], lambda: caller.tenant.captures.destroy(replay))
+    end = replay.script and replay.script.end
+
+    def finish() -> None:
+        if end and (check := caller.tenant.check):
+            check.learn([end])
+        caller.tenant.captures.destroy(replay)
+
+    caller.after([replay.latest], finish)
 
 
 @serves("aclmdlRIDebugJsonPrint")

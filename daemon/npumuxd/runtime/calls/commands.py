@@ -41,6 +41,8 @@ def launch(tenant: Tenant, request: Launch) -> None:
         if kernel.stages:
             tenant.process.run(_launching_stages(tenant, stream, kernel, request))
         else:
+            if stream.check is not None:
+                stream.check.launch(kernel, addresses, scalars)
             stream.submit(command_for(tenant, kernel, addresses, scalars, origin))
             _surcharge(stream, request)
 
@@ -55,7 +57,8 @@ def launch_all(tenant: Tenant, request: Launches) -> None:
     sizes = {number: _plain_size(each) for number, each in kernels.items()}
     lengths = [*map(len, addresses)]
     if (
-        lengths != [*map(sizes.get, ids)]
+        tenant.check is not None
+        or lengths != [*map(sizes.get, ids)]
         or max(map(add, lengths, map(len, scalars)), default=BYTES_A_COMMAND) >= BYTES_A_COMMAND
     ):
         launches = [*map(Launch, repeat(handle), ids, addresses, scalars, origins)]
@@ -100,16 +103,22 @@ def _launching_stages(
 ) -> Task:
     """Queues each stage of a super kernel, with the waits and records between them."""
     if not kernel.stages:
+        if stream.check is not None:
+            stream.check.launch(kernel, request.addresses, request.scalars)
         stream.submit(command_for(tenant, kernel, *request[2:]))
         yield 1
     elif len(request.scalars) % 8:
         raise ViolationError("it launched a super kernel with bad events")
     else:
+        if stream.check is not None:
+            stream.check.report_refusal(kernel)
         handles = memoryview(request.scalars).cast("Q")
         events = dict(enumerate(map(tenant.events.by_handle.get, handles)))
         for piece, stage in kernel.stages:
             for number in piece.receives:
                 _apply(event_commands.wait, stream, events.get(number))
+            if stream.check is not None:
+                stream.check.launch(stage, request.addresses, b"")
             stream.submit(command_for(tenant, stage, request.addresses, b"", request.origin))
             for number in piece.sends:
                 _apply(event_commands.record, stream, events.get(number))

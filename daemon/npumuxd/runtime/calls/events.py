@@ -3,7 +3,7 @@
 from npumux_protocol.codes import AclError, Code, unsupported
 from npumux_protocol.enums import EventFlag, Progress, RecordedStatus
 
-from ...scheduler.stream import Fence, Nanoseconds
+from ...scheduler.stream import Nanoseconds
 from ..streams import event_commands
 from ..streams.events import Event, EventKind, EventState
 from ..streams.stream import TenantStream
@@ -101,20 +101,22 @@ def query_event_status(caller: Caller, handle: int) -> int:
     if event.state.latest is None:
         is_complete = event.kind is EventKind.EXTENDED
     else:
-        is_complete = _is_complete(event.state.latest)
+        is_complete = _is_complete(caller, event.state)
     return RecordedStatus.COMPLETE if is_complete else RecordedStatus.NOT_READY
 
 
 @serves("aclrtQueryEvent")
 def query_event(caller: Caller, handle: int) -> int:
-    latest = _old_style(_queried(caller, handle)).state.latest
-    return Progress.COMPLETE if latest is None or _is_complete(latest) else Progress.NOT_READY
+    state = _old_style(_queried(caller, handle)).state
+    return Progress.COMPLETE if _is_complete(caller, state) else Progress.NOT_READY
 
 
 @serves("aclrtQueryEventWaitStatus")
 def query_event_wait_status(caller: Caller, handle: int) -> int:
-    _old_style(_queried(caller, handle))
+    state = _old_style(_queried(caller, handle)).state
     is_pending = handle in caller.tenant.contexts.event_waits
+    if not is_pending and (check := caller.tenant.check):
+        check.learn([state.signal_for(check).awaited])
     return Progress.NOT_READY if is_pending else Progress.COMPLETE
 
 
@@ -124,10 +126,14 @@ def _queried(caller: Caller, handle: int) -> Event:
     return event
 
 
-def _is_complete(record: Fence) -> bool:
+def _is_complete(caller: Caller, state: EventState) -> bool:
     """A record that was dropped is neither complete nor going to be."""
+    if (record := state.latest) is None:
+        return True
     if record.cancellation is not None:
         raise AclError(record.cancellation.code, record.cancellation.message)
+    if record.reached_ns is not None:
+        state.tell_reached(caller.tenant.check)
     return record.reached_ns is not None
 
 
@@ -143,7 +149,7 @@ def _old_style(event: Event) -> Event:
 @serves("aclrtEventElapsedTime")
 def event_elapsed_time(caller: Caller, start: int, end: int) -> float:
     events = _queried(caller, start), _queried(caller, end)
-    first, second = _timestamps(*events)
+    first, second = _timestamps(caller, *events)
     if first == second and start != end:
         # One step of the daemon passed both. On a chip each record takes some time.
         second += _RECORD_NS if events[0].position <= events[1].position else -_RECORD_NS
@@ -152,10 +158,10 @@ def event_elapsed_time(caller: Caller, start: int, end: int) -> float:
 
 @serves("aclrtEventGetTimestamp")
 def event_get_timestamp(caller: Caller, handle: int) -> int:
-    return _timestamps(_queried(caller, handle))[0] // 1000
+    return _timestamps(caller, _queried(caller, handle))[0] // 1000
 
 
-def _timestamps(*events: Event) -> list[Nanoseconds]:
+def _timestamps(caller: Caller, *events: Event) -> list[Nanoseconds]:
     if any(event.flags == EventFlag.IPC for event in events):
         raise AclError(Code.RT_FEATURE_NOT_SUPPORT, "an IPC event has no timestamp")
     records = [event.state.latest for event in events if event.state.latest is not None]
@@ -169,6 +175,8 @@ def _timestamps(*events: Event) -> list[Nanoseconds]:
             Code.RT_EVENT_TIMESTAMP_INVALID,
             "an event has not been reached yet (synchronise it first)",
         )
+    for event in events:
+        event.state.tell_reached(caller.tenant.check)
     return times
 
 

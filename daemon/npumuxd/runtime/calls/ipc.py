@@ -31,6 +31,8 @@ def export_memory(caller: Caller, address: int, size: int, room: int, flags: int
         raise invalid(f"these {size} bytes are not within a block that came from aclrtMalloc")
     if (address - block.address) % PAGE_BYTES:
         raise invalid(f"the range must begin a multiple of {PAGE_BYTES} bytes into its block")
+    if check := caller.tenant.check:
+        check.shadow_of(block)
     return caller.tenant.shared_memory.export(block, address, size, caller.tenant.account.uid, pids)
 
 
@@ -42,7 +44,8 @@ def admit_to_memory(caller: Caller, key: bytes, pids: tuple[int, ...]) -> None:
 @serves("aclrtIpcMemImportByKey")
 def import_memory(caller: Caller, key: bytes, flags: int) -> int:
     enables_peer = _is_set(flags, _MEMORY_FLAG)
-    block = caller.tenant.shared_memory.claim(key, _importer(caller), caller.context.device)
+    tenant, device = caller.tenant, caller.context.device
+    block = tenant.shared_memory.claim(key, _importer(caller), device, tenant.check is not None)
     if enables_peer:
         caller.resources.peers.add(block.location)
     return block.address
@@ -50,7 +53,9 @@ def import_memory(caller: Caller, key: bytes, flags: int) -> int:
 
 @serves("aclrtIpcMemClose")
 def close_memory(caller: Caller, key: bytes) -> None:
-    caller.tenant.shared_memory.close_key(key)
+    block = caller.tenant.shared_memory.close_key(key)
+    if block and (check := caller.tenant.check):
+        check.free(block, "aclrtIpcMemClose")
 
 
 @serves("aclrtIpcGetEventHandle")

@@ -32,6 +32,7 @@ def malloc_in_order(caller: Caller, size: int, handle: int) -> int:
     tenant, stream = caller.tenant, caller.stream(handle)
     block = tenant.discards.reuse(stream, round_up(size, _VECTOR_BYTES))
     if block is not None:
+        block.shadow = None  # To the checker it is a new block.
         return block.address
     return _allocate(caller, stream.device, size)
 
@@ -69,6 +70,8 @@ def _free(tenant: Tenant, address: int, is_pinned: bool) -> None:
         )
     if block.is_import:
         raise invalid("the memory is imported (let go of it with aclrtIpcMemClose)")
+    if tenant.check is not None:
+        tenant.check.free(block, "aclrtFreeHost" if is_pinned else "aclrtFree")
     tenant.frees.free(block)
 
 
@@ -106,8 +109,12 @@ def run_at_once(caller: Caller, kernel: int, addresses: bytes, scalars: bytes) -
     """Runs a command outside any stream: a model's, or a copy or fill of imported memory."""
     tenant = caller.tenant
     found = tenant.kernels.for_launch(kernel, addresses, scalars)
-    stream = tenant.contexts.open_stream(caller.context, GREATEST_STREAM_PRIORITY)
+    stream = tenant.contexts.open_stream(
+        caller.context, GREATEST_STREAM_PRIORITY, "a synchronous call"
+    )
     stream.needs_device = found.needs_device
+    if stream.check is not None:
+        stream.check.launch(found, addresses, scalars)
     stream.submit(command_for(tenant, found, addresses, scalars))
 
     def finish() -> AclError | None:

@@ -10,11 +10,12 @@ from npumux_protocol.enums import ValueTest
 from npumux_protocol.messages import Builtin
 
 from ...compiler.kernel import BUILTIN_KERNELS
-from ...scheduler.stream import Action, Record, Wait
+from ...scheduler.stream import Action, Wait
 from ..memory.blocks import Block
+from ..streams import event_commands
 from ..streams.events import NotifyState
 from ..streams.stream import TenantStream
-from ..streams.value_waits import ValueWait
+from ..streams.value_waits import ValueWait, meets
 from .caller import Caller, invalid, timeout_ns
 from .commands import command_for
 from .dispatch import serves
@@ -47,16 +48,16 @@ def get_notify_id(caller: Caller, handle: int) -> int:
 
 @serves("aclrtRecordNotify")
 def record_notify(caller: Caller, handle: int, stream_handle: int) -> None:
-    flag, stream = caller.notify(handle).state.flag, caller.open_queue(stream_handle)
-    stream.submit_external(lambda runner: runner.submit(Record(flag)))
+    state, stream = caller.notify(handle).state, caller.open_queue(stream_handle)
+    stream.submit_external(partial(event_commands.set_flag, state))
     caller.wait_for_room(stream)
 
 
 @serves("aclrtWaitAndResetNotify")
 def wait_and_reset_notify(caller: Caller, handle: int, stream_handle: int, seconds: int) -> None:
-    flag, stream = caller.notify(handle).state.flag, caller.open_queue(stream_handle)
-    wait = Wait(flag, timeout_ns=timeout_ns(seconds), clears=True)
-    stream.submit_external(lambda runner: runner.submit(wait), waits=True)
+    state, stream = caller.notify(handle).state, caller.open_queue(stream_handle)
+    wait = Wait(state.flag, timeout_ns=timeout_ns(seconds), clears=True)
+    stream.submit_external(partial(event_commands.await_flag, state, wait), waits=True)
     caller.wait_for_room(stream)
 
 
@@ -67,16 +68,20 @@ def reset_notifies(caller: Caller, handles: tuple[int, ...]) -> None:
     caller.tenant.process.charge(len(handles) // 8)
     for notify in [*map(caller.notify, handles)]:
         notify.state.flag.reached_ns = None
+        if check := caller.tenant.check:
+            check.do(check.checker.clearing(notify.state.signal_for(check).flag))
 
 
 @serves("aclrtValueWrite")
 def value_write(caller: Caller, address: int, value: int, flag: int, stream_handle: int) -> None:
     if flag:
         raise invalid(f"flag is reserved: give 0, not {flag}")
-    _word(caller, address)
+    block = _word(caller, address)
     stream, scalars = caller.open_queue(stream_handle), (_WORD_BYTES, value, _WORD_BYTES)
     addresses = struct.pack("Q", address)
     fill = BUILTIN_KERNELS[Builtin.FILL]
+    if stream.check is not None:
+        stream.check.write_word(block, address, value)
     stream.submit(command_for(caller.tenant, fill, addresses, msgpack.packb(scalars)))
     caller.wait_for_room(stream)
 
@@ -92,7 +97,11 @@ def value_wait(caller: Caller, address: int, value: int, test: int, stream_handl
         wait = ValueWait(
             tenant.account, tenant.allocator, block, address, ValueTest(test), value, timeout
         )
+        is_met = partial(meets, wait.test, value)
+        report_end = runner.check and runner.check.await_word(block, address, is_met)
         runner.submit(Action(partial(tenant.machine.value_waits.begin, wait)))
+        if report_end:
+            runner.submit(report_end)
 
     stream.submit_external(submit, waits=True)
     caller.wait_for_room(stream)

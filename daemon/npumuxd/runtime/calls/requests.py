@@ -11,6 +11,7 @@ from npumux_protocol.findings import Culprit, Finding
 from npumux_protocol.limits import SITE_FRAMES
 from npumux_protocol.messages import Complaint, Discard, EventRecord, Follow, Message, Site
 
+from ...compiler.kernel import BUILTIN_KERNELS
 from ..process import ViolationError
 from ..streams import event_commands
 from ..streams.host_waits import FenceWait, ends_of, synchronize_event, synchronize_streams
@@ -29,7 +30,7 @@ def _follow(tenant: Tenant, request: Follow) -> None:
         elif context := tenant.contexts.by_handle.get(target):
             synchronize_streams(process, ticket, [*context.streams.values()])
         elif event := tenant.events.by_handle.get(target):
-            synchronize_event(process, ticket, event)
+            synchronize_event(process, ticket, event, tenant.check)
         else:
             raise AclError(Code.RT_INVALID_HANDLE, "another thread has just destroyed it")
     except AclError as error:
@@ -67,6 +68,19 @@ def _complain(tenant: Tenant, request: Complaint) -> None:
     tenant.process.findings.add(Finding(kind, message, advice, (culprit,)))
 
 
+def _check_transfer(tenant: Tenant, request: messages.PlainTransfer) -> None:
+    if request.kernel not in BUILTIN_KERNELS:
+        raise ViolationError(f"it reported kernel {request.kernel} as a copy or a fill")
+    kernel = tenant.kernels.for_launch(*request)
+    if tenant.check is not None:
+        tenant.check.transfer(kernel, request.addresses, request.scalars)
+
+
+def _check_access(tenant: Tenant, request: messages.HostAccess) -> None:
+    if tenant.check is not None:
+        tenant.check.touch(request)
+
+
 def _refuse(_: Tenant, request: Message) -> None:
     raise ViolationError(f"it sent {type(request).__name__} as a command")
 
@@ -83,8 +97,8 @@ HANDLERS: dict[type, Callable[[Tenant, Any], None]] = defaultdict(
         messages.Discard: _discard,
         messages.Site: _set_site,
         messages.Complaint: _complain,
-        messages.PlainTransfer: lambda tenant, request: None,
-        messages.HostAccess: lambda tenant, request: None,
+        messages.PlainTransfer: _check_transfer,
+        messages.HostAccess: _check_access,
         messages.Follow: _follow,
         messages.Unfollow: lambda tenant, request: tenant.process.blocked_calls.abandon(*request),
         messages.Call: serve,

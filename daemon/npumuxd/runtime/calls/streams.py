@@ -68,6 +68,8 @@ def abort_stream(caller: Caller, handle: int) -> None:
 def stream_query(caller: Caller, handle: int) -> int:
     stream = caller.stream(handle)
     stream.refuse_if_capturing()
+    if stream.check is not None and not stream.queue:
+        stream.check.owner.learn([stream.check.mark()])
     return Progress.NOT_READY if stream.queue else Progress.COMPLETE
 
 

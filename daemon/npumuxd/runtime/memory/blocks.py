@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from operator import attrgetter
 
+from ...checker.shadow import Shadow
+
 PAGE_BYTES = 4096
 
 Location = int
@@ -46,6 +48,9 @@ class Block:
     """One for being live, and one for each import and batch that uses it. At zero it is reused."""
     end_import: Callable[[], None] | None = None
     """Set for an import. It gives the memory back to its exporter."""
+    shadow: Shadow | None = None
+    """Set once a checked tenant has used it. An import may share its exporter's."""
+    shadow_offset: int = 0
 
     @property
     def location(self) -> Location:

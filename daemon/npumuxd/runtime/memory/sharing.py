@@ -51,7 +51,7 @@ class SharedMemory:
             raise AclError(Code.RT_PARAM_INVALID, "this process has no memory under the key")
         return self._exports[key]
 
-    def claim(self, key: bytes, importer: Importer, device: int) -> Block:
+    def claim(self, key: bytes, importer: Importer, device: int, is_checked: bool) -> Block:
         export = self._directory.claim(MemoryExport, key, importer)
         if not export.allocator.is_live(export.block):
             raise AclError(Code.RT_PARAM_INVALID, "the exporter has freed this memory")
@@ -60,17 +60,23 @@ class SharedMemory:
                 raise AclError(Code.RT_OVER_LIMIT, f"{EXPORTS_PER_TENANT} keys are imported")
             source = export.allocator, export.block, export.address, export.size
             self._imports[key] = Import(self._frees.allocator.borrow(*source), device)
+            _share_shadow(
+                export, self._imports[key].block, is_checked and importer.uid == export.uid
+            )
         self._imports[key].count += 1
         return self._imports[key].block
 
-    def close_key(self, key: bytes) -> None:
+    def close_key(self, key: bytes) -> Block | None:
+        """Returns the imported block, if this has freed it."""
         if key in self._imports:
             self._imports[key].count -= 1
             if not self._imports[key].count:
-                self._frees.free(self._imports.pop(key).block)
+                self._frees.free(block := self._imports.pop(key).block)
+                return block
         else:
             self._directory.withdraw(self.exported(key))
             del self._exports[key]
+        return None
 
     def end_imports(self, device: int | None = None) -> Task:
         """Ends the imports that were made on the device, or all of them."""
@@ -84,3 +90,13 @@ class SharedMemory:
         while self._exports:
             self._directory.withdraw(self._exports.popitem()[1])
             yield 1
+
+
+def _share_shadow(export: MemoryExport, block: Block, has_same_checker: bool) -> None:
+    """If the exporter's checker cannot see the importer's writes, it must assume them."""
+    if (shadow := export.block.shadow) is None:
+        return
+    if has_same_checker:
+        block.shadow, block.shadow_offset = shadow, export.address - export.block.address
+    else:
+        shadow.is_initialised = True

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.limits import CALLBACK_BACKLOG, CALLBACKS_PER_TENANT, REPORT_THREADS
 
+from ...checker.steps import Mark
 from ...scheduler.stream import Failure, Fence, Wait
 from ..process import Process
 from .stream import TenantStream
@@ -35,6 +36,8 @@ class Callback(NamedTuple):
     """What the stream waits for, if the callback blocks it."""
     exception: tuple[int, ...]
     """For an exception callback, the facts that it is told."""
+    mark: Mark | None
+    """For a checked tenant, its place in the stream."""
 
 
 Taker = Callable[[Callback | AclError], None]
@@ -126,12 +129,13 @@ class Callbacks:
         self, kind: ThreadKind, function: int, data: int, blocks: bool, stream: TenantStream
     ) -> None:
         """The stream has come to a callback. If it runs a replay, it may have no subscription."""
+        mark = stream.check.callbacks.popleft() if stream.check and stream.check.callbacks else None
         fallback = None if kind is ThreadKind.REPORT else self.internal
         if queue := self.subscriptions(stream).get(kind, fallback):
             is_full = (
                 len(queue.backlog) >= CALLBACK_BACKLOG or self._backlogged >= CALLBACKS_PER_TENANT
             )
-            self._post(queue, stream, function, data, blocks or is_full)
+            self._post(queue, stream, function, data, blocks or is_full, mark=mark)
         else:
             stream.do_next(UNSUBSCRIBED_STREAM)
 
@@ -170,6 +174,8 @@ class Callbacks:
         callback = self._blocking.get(stream)
         if callback is not None and callback.id == callback_id and callback.returned is not None:
             del self._blocking[stream]
+            if callback.mark is not None and (check := callback.stream.check):
+                check.owner.end_callback(callback.mark)
             self._process.scheduler.reach(callback.returned)
 
     def _post(
@@ -180,11 +186,14 @@ class Callbacks:
         data: int,
         blocks: bool,
         exception: tuple[int, ...] = (),
+        mark: Mark | None = None,
     ) -> None:
         returned = Fence() if blocks else None
         if returned is not None:
             stream.do_next(Wait(returned))
-        self._enqueue(queue, Callback(next(self._ids), stream, function, data, returned, exception))
+        self._enqueue(
+            queue, Callback(next(self._ids), stream, function, data, returned, exception, mark)
+        )
 
     def _enqueue(self, queue: CallbackQueue, callback: Callback) -> None:
         if queue.takers:

@@ -22,10 +22,13 @@ from npumux_protocol.limits import (
     REPLAYS_PER_TENANT,
 )
 
+from ...checker.script import Script
+from ...checker.steps import AwaitMark, Mark
 from ...effects import Compute
 from ...scheduler.pacing import Task
 from ...scheduler.stream import Command
 from ..process import Process
+from .checking import ProcessCheck
 from .replay import Replay
 from .stream import Context, ExternalDependency, TenantStream
 
@@ -41,13 +44,16 @@ class CapturedRecord(NamedTuple):
 
     capture: Capture
     clock: VectorClock
+    mark: Mark | None = None
+    """For a checked tenant, its place in the replay's script."""
 
 
 class Captures:
     """One tenant's captured models, and the captures that are in progress."""
 
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: Process, check: ProcessCheck | None) -> None:
         self.process = process
+        self._check = check
         self.replays: dict[int, Replay] = {}
         self.open: dict[Replay, Capture] = {}
         self.size = 0
@@ -58,6 +64,8 @@ class Captures:
             message = f"this process holds {REPLAYS_PER_TENANT} captures (destroy some)"
             raise AclError(Code.RT_NO_MODEL_RESOURCE, message)
         replay = Replay(self.process.new_handle(), stream.context)
+        if stream.check is not None:
+            replay.script = stream.check.script = Script(stream.check.timeline)
         self.replays[replay.handle] = replay
         self.open[replay] = stream.capture = Capture(self, replay, stream, mode, thread)
         self._count_open(stream.context, 1)
@@ -73,6 +81,8 @@ class Captures:
             if replay in self.open:
                 self.end(replay)
             self.process.run(replay.empty())
+            if self._check is not None and replay.script is not None:
+                self._check.do(self._check.checker.forgetting(replay.script))
 
     def destroy_all(self, context: Context) -> Task:
         for replay in [each for each in self.replays.values() if each.context is context]:
@@ -120,17 +130,24 @@ class Capture:
         if self._admit(stream, 1):
             self.replay.externals.append((len(self.replay.commands), it))
             self._waits_outside |= waits
+            if stream.check is not None:
+                stream.check.store_break()
 
     def record(self, stream: TenantStream) -> CapturedRecord:
         clock = self._clocks[stream]
         if not self._charge_for(clock):
             return CapturedRecord(self, Counter())
         self._recorded.append(clock.copy())
-        return CapturedRecord(self, self._recorded[-1])
+        return CapturedRecord(
+            self, self._recorded[-1], stream.check.mark() if stream.check else None
+        )
 
     def wait(self, stream: TenantStream, record: CapturedRecord) -> None:
         """Has the stream wait for the record, which joins it to this capture."""
         stream.capture = self
+        if stream.check is not None:
+            stream.check.script = self.replay.script
+            stream.check.submit(AwaitMark(record.mark))
         clock = self._clocks.setdefault(stream, Counter())
         if self._charge_for(record.clock):
             clock |= record.clock
@@ -158,6 +175,8 @@ class Capture:
         self.is_open = False
         for stream in self._clocks:
             stream.capture = None
+            if stream.check is not None:
+                stream.check.script = None
         self._owner.process.run(self._forgetting())
 
     def _forgetting(self) -> Task:
@@ -184,6 +203,8 @@ class Capture:
         if self.fault is None:
             self._owner.size += size
             self.replay.size += size
+        elif self.replay.script is not None:
+            self.replay.script.is_abandoned = True
         return self.fault is None
 
 

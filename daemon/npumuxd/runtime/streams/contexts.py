@@ -11,6 +11,7 @@ from ..memory.freeing import FreeGuard
 from ..process import Process
 from .callbacks import Callbacks
 from .capture import Captures, capture_of
+from .checking import ProcessCheck, StreamCheck
 from .resources import DeviceResources
 from .stream import Context, TenantStream
 
@@ -19,7 +20,12 @@ DESTROYED = Failure(Code.RT_STREAM_ABORT, "a stream was destroyed before its wor
 
 class Contexts:
     def __init__(
-        self, process: Process, frees: FreeGuard, callbacks: Callbacks, captures: Captures
+        self,
+        process: Process,
+        frees: FreeGuard,
+        callbacks: Callbacks,
+        captures: Captures,
+        check: ProcessCheck | None,
     ) -> None:
         self.process = process
         self.frees = frees
@@ -39,6 +45,7 @@ class Contexts:
         """The timeout of a stream's wait that names none itself. Zero is none."""
         self._callbacks = callbacks
         self._captures = captures
+        self._check = check
 
     def is_default(self, context: Context) -> bool:
         return context.handle == self.defaults.get(context.device)
@@ -47,16 +54,20 @@ class Contexts:
         if device not in self.resources:
             self.resources[device] = DeviceResources()
         context = Context(handle, device, visible_device)
-        context.default_stream = self.open_stream(context, 0).handle
+        context.default_stream = self.open_stream(context, 0, "the default stream").handle
         self.by_handle[handle] = context
         self.resources[device].contexts += 1
         self.process.tell(ContextOpened(handle, device, visible_device, context.default_stream))
         self.process.scheduler.pool.warm(self.process.account)
         return context
 
-    def open_stream(self, context: Context, priority: int) -> TenantStream:
+    def open_stream(self, context: Context, priority: int, name: str = "") -> TenantStream:
+        """Findings call the stream by the name, if it has one, or else by its number."""
         number = self.resources[context.device].streams.take()
         stream = TenantStream(self, context, self.process.new_handle(), number, priority)
+        if self._check is not None:
+            where = f" of device {context.visible_device}" if context.visible_device else ""
+            stream.check = StreamCheck(self._check, (name or f"stream {number}") + where)
         self.streams[stream.handle] = context.streams[stream.handle] = stream
         self.process.tell(StreamOpened(stream.handle, context.handle))
         return stream
@@ -79,6 +90,8 @@ class Contexts:
 
     def cancel_work(self, stream: TenantStream, cause: Failure) -> None:
         self._callbacks.forget(stream)
+        if stream.check is not None:
+            stream.check.cancel()
         self.process.scheduler.drop(stream, cause)
 
     def close_stream(self, stream: TenantStream, cause: Failure = DESTROYED) -> None:
@@ -91,6 +104,8 @@ class Contexts:
         self.process.tell(HandleClosed(stream.handle))
         self.cancel_work(stream, cause)
         self._callbacks.unsubscribe_all(stream)
+        if stream.check is not None:
+            stream.check.close()
 
     def close(self, context: Context, cause: Failure = DESTROYED) -> Task:
         """Closes a live context, with its streams and the models that were captured in it."""

@@ -5,9 +5,10 @@ from functools import partial
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.enums import EventFlag
 
+from ...checker import steps
 from ...scheduler.stream import Clear, Fence, Nanoseconds, Record, Wait
 from .capture import capture_of
-from .events import Event, EventKind
+from .events import Event, EventKind, EventState
 from .stream import TenantStream
 
 
@@ -43,20 +44,47 @@ def reset(stream: TenantStream, event: Event) -> None:
         )
     if stream.capture is not None and event.flags != EventFlag.EXTERNAL:
         _check_capturable(event)
+    if check := stream.check:
+        check.submit(steps.ClearFlag(event.state.signal_for(check.owner).flag))
     stream.submit(Clear(event.state.flag))
+
+
+def set_flag(state: EventState, stream: TenantStream) -> None:
+    if check := stream.check:
+        check.submit(steps.SetFlag(state.signal_for(check.owner).flag))
+    stream.submit(Record(state.flag))
+
+
+def await_flag(state: EventState, wait: Wait, stream: TenantStream) -> None:
+    if check := stream.check:
+        report_end = check.await_flag(state.signal_for(check.owner).flag, wait.clears)
+        stream.submit(wait)
+        stream.submit(report_end)
+    else:
+        stream.submit(wait)
 
 
 def _record(event: Event, stream: TenantStream) -> None:
     event.captured, event.position = None, stream.submitted
     if event.kind is EventKind.FLAGGED and event.is_waitable:
-        stream.submit(Record(event.state.flag))
+        set_flag(event.state, stream)
     event.state.latest = Fence()
+    if check := stream.check:
+        signal = event.state.signal_for(check.owner)
+        signal.record, signal.mark = event.state.latest, check.mark()
     stream.submit(Record(event.state.latest))
 
 
 def _wait(event: Event, timeout_ns: Nanoseconds, stream: TenantStream) -> None:
-    fence = event.state.flag if event.kind is EventKind.FLAGGED else event.state.latest
-    stream.submit(Wait(fence or Fence(reached_ns=0), event.handle, timeout_ns))
+    state, check = event.state, stream.check
+    if event.kind is EventKind.FLAGGED:
+        await_flag(state, Wait(state.flag, event.handle, timeout_ns), stream)
+    else:
+        if check and state.latest:
+            check.submit(steps.AwaitMark(state.signal_for(check.owner).mark_of(state.latest)))
+        stream.submit(Wait(state.latest or Fence(reached_ns=0), event.handle, timeout_ns))
+    if check:
+        state.signal_for(check.owner).awaited = check.mark()
 
 
 def _wait_in_capture(stream: TenantStream, event: Event) -> None:

@@ -14,6 +14,7 @@ from ...scheduler.stream import Failure, Fence
 from ..access.exports import Export, Exports
 from ..process import Process
 from .capture import CapturedRecord
+from .checking import ProcessCheck, Signal
 from .resources import DeviceResources
 
 
@@ -27,6 +28,17 @@ class EventState(Export):
     """Its latest record."""
     flag: Fence = field(default_factory=lambda: Fence(is_reusable=True))
     """Set by every record, until something clears it."""
+    signal: Signal | None = None
+
+    def signal_for(self, check: ProcessCheck) -> Signal:
+        """It keeps the signal of only one user's checker. Others see none of its records."""
+        self.signal = self.signal or Signal(check.checker)
+        return self.signal if self.signal.checker is check.checker else Signal(check.checker)
+
+    def tell_reached(self, check: ProcessCheck | None) -> None:
+        """The program is about to be told that the latest record has been reached."""
+        if check is not None and self.latest is not None:
+            check.learn([self.signal_for(check).mark_of(self.latest)])
 
 
 @dataclass(eq=False, kw_only=True)

@@ -5,8 +5,10 @@ from functools import partial
 
 from npumux_protocol.messages import EventRecord
 
+from ...checker.steps import Mark
 from ...scheduler.stream import Failure, Fence
 from ..process import Process
+from .checking import ProcessCheck
 from .events import Event
 from .stream import TenantStream
 
@@ -64,21 +66,44 @@ def ends_of(process: Process, streams: Sequence[TenantStream]) -> list[Fence]:
     return [*map(process.scheduler.end_of, streams)]
 
 
+def learning_first(streams: Sequence[TenantStream], then: Then) -> Then:
+    """For a wait until the streams have done what they now hold. It tells the checker first."""
+    if not streams or streams[0].check is None:
+        return then
+    checks = [each.check for each in streams if each.check and each.capture is None]
+    return _after_learning(streams[0].check.owner, [each.mark() for each in checks], then)
+
+
 def synchronize_streams(process: Process, ticket: int, streams: Sequence[TenantStream]) -> None:
     for stream in streams:
         stream.refuse_if_capturing()
-    report = partial(_report_streams, process, ticket, streams)
+    report = learning_first(streams, partial(_report_streams, process, ticket, streams))
     block_until(process, ticket, ends_of(process, streams), report, is_abandonable=True)
 
 
-def synchronize_event(process: Process, ticket: int, event: Event) -> None:
+def synchronize_event(
+    process: Process, ticket: int, event: Event, check: ProcessCheck | None
+) -> None:
     event.refuse_if_capturing()
     fence = event.state.latest or Fence(reached_ns=0)
 
     def report(cause: Failure | None) -> None:
         _send_record(process, ticket, cause or fence.failure)
 
-    block_until(process, ticket, [fence], report, is_abandonable=True)
+    then: Then = report
+    if check is not None and event.state.latest is not None:
+        then = _after_learning(check, [event.state.signal_for(check).mark_of(fence)], report)
+    block_until(process, ticket, [fence], then, is_abandonable=True)
+
+
+def _after_learning(check: ProcessCheck, marks: Sequence[Mark | None], then: Then) -> Then:
+    """The thread goes on only once its shim has been told which pinned memory it may now touch."""
+
+    def learn(cause: Failure | None) -> None:
+        check.learn(marks)
+        check.process.scheduler.pacer.call_in_order(check.process.account, partial(then, cause))
+
+    return learn
 
 
 def _report_streams(

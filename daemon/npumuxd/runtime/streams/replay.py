@@ -3,12 +3,15 @@
 from array import array
 from bisect import bisect_right
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import itemgetter
 
 from npumux_protocol.codes import Code
 
+from ...checker.script import Script
+from ...checker.steps import AwaitMark
 from ...compiler.kernel import Kernel
 from ...effects import Compute
 from ...scheduler.device import BATCH_COMMANDS
@@ -35,17 +38,27 @@ class Replay:
     size: int = 0
     """What it counts for among its tenant's captured commands."""
     is_destroyed: bool = False
+    script: Script | None = None
+    """For a checked tenant, its commands as the checker sees them."""
 
     def launch(self, stream: TenantStream) -> Task:
         # Runs share their buffers, so one in another stream must finish first.
         if self.latest.is_pending and stream not in self.latest.recorders:
             stream.submit(Wait(self.latest))
-        start = 0
-        for end, dependency in self.externals:
+        check, script, start = stream.check, self.script, 0
+        if check and script and script.end:
+            check.submit(AwaitMark(script.end))
+        for part, (end, dependency) in enumerate(self.externals):
+            if check and script:
+                yield from check.replaying(script, part)
             stream.submit(Action(partial(self._queue_piece, start, end)))
-            dependency(stream)
+            with check.at_break(script, part) if check and script else nullcontext():
+                dependency(stream)
             start = end
             yield 3
+        if check and script:
+            yield from check.replaying(script, len(self.externals))
+            script.end = check.mark()
         stream.submit(Action(partial(self._queue_piece, start, len(self.commands))))
         self.latest = Fence()
         stream.submit(Record(self.latest))

@@ -18,6 +18,7 @@ from ...effects import Compute
 from ...scheduler.stream import Command, Failure, Nanoseconds, Record, Stream, Wait
 from ..memory.freeing import FreeGuard
 from ..process import Process
+from .checking import StreamCheck
 
 ADDRESSES_PER_BATCH = 4096
 """A batch ends with the command that takes it past this, since a free looks at all of them."""
@@ -81,6 +82,8 @@ class TenantStream(Stream):
         self.attributes: dict[int, int] = {}
         """Those that have no effect, and are only kept to be read back."""
         self.capture: CommandStore | None = None
+        self.check: StreamCheck | None = None
+        """Set for a checked tenant."""
         self.credits_spent = 0
         self.submitted = 0
         self.is_discarded = False

@@ -28,6 +28,10 @@ _TESTS: dict[int, Callable[[int, int], object]] = {
 }
 
 
+def meets(test: ValueTest, value: int, word: int) -> bool:
+    return bool(_TESTS[test](word, value))
+
+
 @dataclass(eq=False)
 class ValueWait:
     account: Account
@@ -58,7 +62,7 @@ class ValueWaits:
 
     def heard(self, token: int, word: int) -> None:
         wait, scheduler = self._waits[token], self._scheduler
-        if not wait.fence.waiters or _TESTS[wait.test](word, wait.value):
+        if not wait.fence.waiters or meets(wait.test, wait.value, word):
             self._end(token)
             scheduler.reach(wait.fence)
         else:
