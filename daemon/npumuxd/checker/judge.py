@@ -146,7 +146,7 @@ class Judge:
     def _initialising(self, operation: Operation) -> Iterator[int]:
         """Checks that what the operation reads has been written, and notes what it writes."""
         is_reported = False
-        for shadow, footprint, is_write, need, source, keeps_layout in operation.uses:
+        for shadow, footprint, is_write, need, source, keeps_layout, is_scratch in operation.uses:
             if source is not None and not source.shadow.is_complete(source.footprint):
                 unwritten, total = yield from source.shadow.counting(source.footprint)
                 if shadow.is_initialised:
@@ -158,7 +158,7 @@ class Judge:
                 if unwritten == total:
                     yield from shadow.copying(footprint, Shadow(), 0)
                     continue
-            if shadow.is_complete(footprint):
+            if is_scratch or shadow.is_complete(footprint):
                 continue
             if is_write:
                 yield from shadow.writing(footprint)

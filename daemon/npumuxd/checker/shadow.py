@@ -39,6 +39,8 @@ class Use(NamedTuple):
     """For the target of a copy, what it is copied from. Unwritten bytes stay so when copied."""
     keeps_layout: bool = False
     """Whether each byte of that source goes to the same place in this footprint."""
+    is_scratch: bool = False
+    """Whether it is a workspace, which is written but is left holding nothing of use."""
 
 
 class Operation(NamedTuple):

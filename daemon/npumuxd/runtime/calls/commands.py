@@ -35,14 +35,15 @@ _new_compute: Callable[[Any], Compute] = partial(tuple.__new__, Compute)
 
 
 def launch(tenant: Tenant, request: Launch) -> None:
+    if tenant.check is not None:
+        tenant.process.run(_launching_each(tenant, [request]))
+        return
     handle, kernel_id, addresses, scalars, origin = request
     kernel = tenant.kernels.for_launch(kernel_id, addresses, scalars)
     if stream := _spend_credit(tenant, handle):
         if kernel.stages:
             tenant.process.run(_launching_stages(tenant, stream, kernel, request))
         else:
-            if stream.check is not None:
-                stream.check.launch(kernel, addresses, scalars)
             stream.submit(command_for(tenant, kernel, addresses, scalars, origin))
             _surcharge(stream, request)
 
@@ -92,19 +93,28 @@ def _plain_size(kernel: Kernel | None) -> int | None:
 
 
 def _launching_each(tenant: Tenant, launches: list[Launch]) -> Task:
-    for request in launches:
+    for each in launches:
+        request, workspace = _split_workspace(tenant, each)
         kernel = tenant.kernels.for_launch(*request[1:4])
         if stream := _spend_credit(tenant, request.stream):
-            yield from _launching_stages(tenant, stream, kernel, request)
+            yield from _launching_stages(tenant, stream, kernel, request, workspace)
+
+
+def _split_workspace(tenant: Tenant, request: Launch) -> tuple[Launch, int]:
+    """A checked `aclnn` launch may end with its workspace's address, which no engine needs."""
+    kernel, addresses = tenant.kernels.by_id.get(request.kernel), request.addresses
+    if tenant.check and kernel and kernel.facts and len(addresses) == 8 * len(kernel.spans) + 8:
+        return request._replace(addresses=addresses[:-8]), memoryview(addresses).cast("Q")[-1]
+    return request, 0
 
 
 def _launching_stages(
-    tenant: Tenant, stream: TenantStream, kernel: Kernel, request: Launch
+    tenant: Tenant, stream: TenantStream, kernel: Kernel, request: Launch, workspace: int = 0
 ) -> Task:
     """Queues each stage of a super kernel, with the waits and records between them."""
     if not kernel.stages:
         if stream.check is not None:
-            stream.check.launch(kernel, request.addresses, request.scalars)
+            stream.check.launch(kernel, request.addresses, request.scalars, workspace)
         stream.submit(command_for(tenant, kernel, *request[2:]))
         yield 1
     elif len(request.scalars) % 8:

@@ -130,11 +130,14 @@ class StreamCheck:
     def submit(self, step: Step) -> None:
         self.owner.do(self._submitting(self.script, self.timeline, step))
 
-    def launch(self, kernel: Kernel, addresses: bytes, scalars: bytes) -> None:
+    def launch(self, kernel: Kernel, addresses: bytes, scalars: bytes, workspace: int = 0) -> None:
         def launching(call: Operation, script: Script | None, timeline: Timeline) -> Job:
             find = self._checker.operands.finding_uses
             uses = yield from find(kernel, addresses, scalars, self.owner.locate)
-            run = steps.Run(call._replace(uses=uses), is_copy=kernel.id == Builtin.COPY)
+            size = kernel.facts[0] if workspace else 0
+            if size > 0 and (found := self.owner.locate(workspace, size)):
+                uses += (Use(found[0], contiguous(found[1], size), True, is_scratch=True),)
+            run = steps.Run(Operation(*call[:3], uses), kernel.id == Builtin.COPY)
             yield from self._submitting(script, timeline, run)
 
         self.report_refusal(kernel)
