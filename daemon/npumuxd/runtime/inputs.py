@@ -37,6 +37,8 @@ class EngineReported:
     finished: int
     error: str = ""
     ends: Sequence[Nanoseconds] = ()
+    remark: Sequence[str] = ()
+    """The fields of a `Remark` about the last command that finished, if there is one."""
 
 
 @dataclass(slots=True)

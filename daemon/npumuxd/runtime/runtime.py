@@ -17,13 +17,15 @@ from npumux_protocol.messages import (
 from npumux_protocol.settings import Settings
 from npumux_protocol.wire import MalformedError
 
-from ..effects import Effect, Evict, TenantId, evicted_for_bug
+from ..checker.remarks import Remark
+from ..effects import Compute, Effect, Evict, TenantId, evicted_for_bug
 from ..scheduler.pacing import emptying
 from ..scheduler.stream import Account, Hints, Nanoseconds
 from ..scheduler.tracer import Feed, Tracer
 from . import administration, calls
 from .access.rules import Identity, Rule
 from .access.users import User
+from .calls.remarks import pass_on
 from .inputs import (
     Compiled,
     EngineLost,
@@ -78,6 +80,8 @@ class Runtime:
             if isinstance(each, Received):
                 self._receive(each.tenant, each.requests)
             elif isinstance(each, EngineReported):
+                if each.remark:
+                    self._pass_on_remark(each)
                 scheduler.engine_reported(each.engine, each.finished, each.error, each.ends)
             elif isinstance(each, EngineLost):
                 scheduler.engine_lost(each.engine, each.finished, each.cause)
@@ -168,6 +172,14 @@ class Runtime:
     def findings(self, asker: Identity, first: int) -> FindingPage:
         return self._user(asker).findings.page(first)
 
+    def settings_of(self, tenant_id: TenantId) -> Settings | None:
+        tenant = self._tenants.get(tenant_id)
+        return tenant.process.settings if tenant else None
+
+    @property
+    def chip_name(self) -> str:
+        return self._machine.config.chip.name
+
     def cache_status(self) -> CacheStatus:
         return self._machine.kernels.status()
 
@@ -204,6 +216,13 @@ class Runtime:
                 calls.HANDLERS[type(request)](tenant, request)
         except Exception as error:
             self._crashed(account, error)
+
+    def _pass_on_remark(self, report: EngineReported) -> None:
+        stream = self._machine.scheduler.pool.lessee(report.engine)
+        if stream and stream.flight and (tenant := self._tenants.get(stream.account.id)):
+            command = stream.queue[report.finished - 1]
+            if isinstance(command, Compute):
+                pass_on(tenant, command, Remark(*report.remark))
 
     def _crashed(self, account: Account, error: Exception) -> None:
         """Evicts the tenant in whose service an exception was raised, at the end of the step."""

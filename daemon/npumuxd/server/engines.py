@@ -22,7 +22,7 @@ from ..effects import (
     TenantId,
 )
 from ..engine import messages
-from ..engine.messages import CODEC, FINISHED, PAGE_BYTES, PAUSE, REFUSAL
+from ..engine.messages import CODEC, DEFAULT_RULES, FINISHED, PAGE_BYTES, PAUSE, REFUSAL, Rules
 from ..engine.settings import EngineSettings, Placement
 from ..runtime.inputs import EngineLost, EngineReported, LibrariesLoaded
 from ..system import linux
@@ -55,6 +55,7 @@ class EngineProcess:
         poller: Poller,
         report: Callable[[EngineReported | EngineLost], None],
         placements: tuple[Placement, ...],
+        rules: Rules,
     ) -> None:
         self._engine = engine
         self.segments = segments
@@ -73,7 +74,7 @@ class EngineProcess:
             ours, theirs = packet_pair()
             forks.fork(temporary.enter_context(theirs).fileno(), page_fd)
         self._link = Link(poller, ours, self._received, self._ended, self._drained)
-        self._feed = EngineFeed(self._link, poller, segments, placements)
+        self._feed = EngineFeed(self._link, poller, segments, placements, rules)
 
     @property
     def is_awaited(self) -> bool:
@@ -186,7 +187,13 @@ class Engines:
         self._forks(libraries).load()
         self._nudge_later()
 
-    def start(self, engine: EngineId, segments: Segments, libraries: Libraries) -> None:
+    def start(
+        self,
+        engine: EngineId,
+        segments: Segments,
+        libraries: Libraries,
+        rules: Rules = DEFAULT_RULES,
+    ) -> None:
         if self._by_tenant[segments] >= (most := ENGINES_PER_DEVICE * len(self._placements)):
             cause = (
                 f"this tenant already has {most} engines, the most allowed "
@@ -202,6 +209,7 @@ class Engines:
                 self._poller,
                 self._heard,
                 self._placements,
+                rules,
             )
         except OSError as error:
             log.error("cannot start an engine: %s", error)
