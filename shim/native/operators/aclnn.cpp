@@ -43,7 +43,7 @@ size_t add(const std::vector<const aclTensor*>& handles, std::vector<TensorSpec>
 
 void add(const aclScalar* scalar, Values& values) {
   if (scalar == nullptr) {
-    values.add(msgpack::type::nil_t{});
+    values.add(std::optional<int>{});
   } else {
     std::visit([&](auto value) { values.add(value); }, Scalars::get(scalar)->value);
   }
