@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import click
 
 from npumux_protocol import settings
+from npumux_protocol.chip import Chip, parse_chip
 from npumux_protocol.durations import parse_duration
 from npumux_protocol.messages import Order, Variable
 from npumux_protocol.sizes import parse_size
@@ -78,41 +79,93 @@ def _order(verb: str, tenant: str = "", **values: object) -> None:
         client.ask(Order(verb, os.fsencode(tenant).decode(errors="replace"), tuple(given)))
 
 
-@npumux.command(context_settings={"allow_interspersed_args": False})
-@_hints
-@click.option(
-    "--name",
-    type=settings.parse_name,
-    metavar="NAME",
-    help="What npumux ps calls it.  [default: the program's name]",
-)
-@click.option(
-    "--memory",
-    type=parse_size,
-    metavar="SIZE",
-    help="The most device and pinned memory for each process, such as 4G.",
-)
-@click.option("--private", is_flag=True, help="Give this run a daemon to itself.")
-@click.argument("command", nargs=-1, required=True)
-def run(
-    name: str | None,
-    memory: int | None,
-    private: bool,
-    command: tuple[str, ...],
-    **hints: str | None,
-) -> None:
-    """Run COMMAND on the simulated NPUs."""
-    given = {settings.NAME: name, settings.MEMORY: memory}
+def _program_options(command: F) -> F:
+    """Add what `run` and `check` share."""
+    options = (
+        click.option(
+            "--name",
+            type=settings.parse_name,
+            metavar="NAME",
+            help="What npumux ps calls it.  [default: the program's name]",
+        ),
+        click.option(
+            "--memory",
+            type=parse_size,
+            metavar="SIZE",
+            help="The most device and pinned memory for each process, such as 4G.",
+        ),
+        click.option("--strict", is_flag=True, help="Refuse the calls that the chip would refuse."),
+        click.option("--private", is_flag=True, help="Give this run a daemon to itself."),
+        click.option(
+            "--chip",
+            type=parse_chip,
+            metavar="NAME",
+            help="What a private daemon simulates, such as Ascend310P3.",
+        ),
+        click.argument("command", nargs=-1, required=True),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return _hints(command)
+
+
+def _environment(
+    name: str | None, memory: int | None, strict: bool, **hints: str | None
+) -> dict[str, str]:
+    given = {settings.NAME: name, settings.MEMORY: memory, settings.STRICT: 1 if strict else None}
     given |= {settings.HINTS[hint].variable: text for hint, text in hints.items()}
     environment = {**os.environ, **shim_variables(os.environ)}
-    environment |= {key: str(value) for key, value in given.items() if value is not None}
+    return environment | {key: str(value) for key, value in given.items() if value is not None}
+
+
+def _daemon_flags(chip: Chip | None) -> list[str]:
+    return [] if chip is None else ["--chip", chip.name]
+
+
+@npumux.command(context_settings={"allow_interspersed_args": False})
+@_program_options
+def run(private: bool, chip: Chip | None, command: tuple[str, ...], **options: Any) -> None:
+    """Run COMMAND on the simulated NPUs."""
     if private:
         from .launch.run_private import run_private
 
-        run_private(command, environment)
+        run_private(command, _environment(**options), _daemon_flags(chip))
+    if chip is not None:
+        raise click.UsageError("--chip needs --private, as a shared daemon's chip is already set")
     from .launch.run import run
 
-    run(command, environment)
+    run(command, _environment(**options))
+
+
+@npumux.command(context_settings={"allow_interspersed_args": False})
+@click.option("--report", type=_OUTPUT, help="Also write the findings to this file, as JSON.")
+@click.option("--overflow", is_flag=True, help="Also find finite inputs that give inf or NaN.")
+@click.option(
+    "--suppress",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Silence the findings that this file lists, one a line, such as: race train.py:41",
+)
+@_program_options
+def check(
+    report: Path | None,
+    overflow: bool,
+    suppress: Path | None,
+    private: bool,
+    chip: Chip | None,
+    command: tuple[str, ...],
+    **options: Any,
+) -> None:
+    """Run COMMAND, and list what would go wrong on a chip.
+
+    It finds races, early reads and writes, uninitialised and freed memory, and calls that the chip
+    would refuse. The daemon is always private. The exit status is COMMAND's, or 1 if that is 0
+    and there are findings.
+    """
+    from .check.command import check, checking_variables
+
+    environment = _environment(**options)
+    environment |= checking_variables(environment, overflow)
+    check(command, environment, _daemon_flags(chip), report, suppress)
 
 
 @npumux.command()

@@ -9,25 +9,25 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from .launch.tenancy import Daemon
+    from .pytest_daemon import FixtureDaemon
 
 
 @pytest.fixture
-def start_npumux() -> Iterator[Callable[..., Daemon]]:
+def start_npumux() -> Iterator[Callable[..., FixtureDaemon]]:
     """A function that starts a private daemon with the given flags of npumuxd."""
     from .launch.daemons import private_daemon
-    from .launch.tenancy import Daemon
+    from .pytest_daemon import FixtureDaemon
 
     with ExitStack() as stack:
 
-        def start(*flags: object) -> Daemon:
+        def start(*flags: object) -> FixtureDaemon:
             directory = stack.enter_context(private_daemon([*map(str, flags)]))
-            return stack.enter_context(Daemon(directory))
+            return stack.enter_context(FixtureDaemon(directory))
 
         yield start
 
 
 @pytest.fixture
-def npumux_daemon(start_npumux: Callable[..., Daemon]) -> Daemon:
-    """A private daemon with the default flags. Its `start` and `run` start tenants."""
+def npumux_daemon(start_npumux: Callable[..., FixtureDaemon]) -> FixtureDaemon:
+    """A private daemon with the default flags. Its `start`, `run` and `check` start tenants."""
     return start_npumux()

@@ -18,13 +18,18 @@ def toolkit_folder() -> Path:
     raise click.ClickException("npumux is installed without its native shim (install it again)")
 
 
+def preloaded(library: str) -> str:
+    """The entry of `LD_PRELOAD` for one of the toolkit's libraries."""
+    path = str(toolkit_folder() / "lib64" / library)
+    # LD_PRELOAD splits at spaces, so such a path is left for LD_LIBRARY_PATH to find.
+    return library if " " in path else path
+
+
 def shim_variables(environment: Mapping[str, str]) -> dict[str, str]:
     """The variables to add to `environment` to preload the shim. Adding them twice is harmless."""
     folder = toolkit_folder()
-    core = folder / "lib64" / "libnpumux.so"
     prepended = {
-        # LD_PRELOAD splits at spaces, so such a path is left for LD_LIBRARY_PATH to find.
-        "LD_PRELOAD": core.name if " " in str(core) else core,
+        "LD_PRELOAD": preloaded("libnpumux.so"),
         "LD_LIBRARY_PATH": folder / "lib64",
         "PYTHONPATH": folder / "python" / "site-packages",
         "PATH": folder / "bin",

@@ -30,6 +30,7 @@ _IN_MOVE_SELF = 0x800
 _PR_SET_PDEATHSIG = 1
 _PR_SET_DUMPABLE = 4
 _PR_SET_NAME = 15
+_PR_SET_CHILD_SUBREAPER = 36
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
 _TFD_TIMER_ABSTIME = 1
@@ -100,6 +101,11 @@ def die_with_parent(parent_pid: int) -> None:
     _checked(_libc.prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL)))
     if os.getppid() != parent_pid:
         os._exit(1)
+
+
+def adopt_orphans() -> None:
+    """Become the parent of each descendant whose own parent ends, so as to wait for it."""
+    _checked(_libc.prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1)))
 
 
 def forbid_dumps() -> None:

@@ -133,9 +133,14 @@ def _connect_when_up(directory: Path, is_alive: Callable[[], bool]) -> Client:
             time.sleep(_POLL_SECONDS)
 
 
+def read_log(directory: Path) -> str:
+    """The log of a daemon that was started from here."""
+    return (directory / _LOG).read_text(errors="replace")
+
+
 def _last_log_line(directory: Path) -> str:
     try:
-        log = (directory / _LOG).read_text(errors="replace")
+        log = read_log(directory)
     except OSError as error:
         return f"its log cannot be read: {error.strerror}"
     return log.strip().rpartition("\n")[2].removeprefix("Error: ") or "its log is empty"

@@ -18,6 +18,7 @@ from ..toolkit import shim_variables
 _VARIABLES = {
     "name": settings.NAME,
     "memory": settings.MEMORY,
+    "strict": settings.STRICT,
     "devices": settings.VISIBLE_DEVICES,
     **{name: hint.variable for name, hint in settings.HINTS.items()},
 }
@@ -82,6 +83,8 @@ class Daemon:
 
 
 def _text(value: object) -> str:
+    if isinstance(value, bool):
+        return str(int(value))
     return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
 

@@ -7,7 +7,7 @@ with it, and only the chip's own `board` answer has a `Chip Name`.
 from collections.abc import Callable, Iterator, Mapping
 from importlib.metadata import version
 
-from npumux_protocol.chip import CUBE_CORES
+from npumux_protocol.chip import parse_chip
 
 from .readings import TEMPERATURE, UNKNOWN, Reading
 
@@ -76,7 +76,7 @@ def _common(device: Reading) -> list[str]:
             "HBM Usage Rate(%)": device.used_percent,
             "Aicore Usage Rate(%)": device.busy_percent,
             **_unknown("Aicore Freq(MHZ)", "Aicore curFreq(MHZ)"),
-            "Aicore Count": CUBE_CORES,
+            "Aicore Count": parse_chip(f"Ascend{device.chip_name}").cube_cores,
             "Temperature(C)": TEMPERATURE,
             "NPU Real-time Power(W)": UNKNOWN,
         }

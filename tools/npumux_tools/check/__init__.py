@@ -1,0 +1,1 @@
+"""`npumux check`: runs a program under the daemon's checker, and reports what it found."""
