@@ -1,6 +1,6 @@
 """Tensors, streams, graphs and super kernels on npumux's devices."""
 
-from ._control import evict, resume, set_hints, set_policy, suspend
+from ._control import evict, inject, resume, set_hints, set_policy, suspend
 from ._graphs.graph import Graph, GraphBuilder
 from ._graphs.scope import SuperKernel, super_kernel
 from ._native.errors import ArgumentError, Error, GraphError, OutOfMemoryError
@@ -31,6 +31,7 @@ __all__ = [
     "device_count",
     "empty",
     "evict",
+    "inject",
     "resume",
     "run",
     "set_device",

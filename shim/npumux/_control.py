@@ -1,6 +1,6 @@
 """Live control of tenants and devices. A tenant is given by its id or its name."""
 
-from typing import Unpack
+from typing import Literal, Unpack
 
 from ._native.orders import Hints, give_order
 from ._storage.streams import current_stream
@@ -24,6 +24,25 @@ def resume(tenant: int | str) -> None:
 
 def evict(tenant: int | str) -> None:
     give_order("evict", tenant)
+
+
+def inject(
+    fault: Literal["kernel", "ecc", "hang", "oom", "lost", "reset"],
+    tenant: int | str | None = None,
+    *,
+    device: int | None = None,
+    at: int | None = None,
+) -> None:
+    """Make a tenant or a device meet a fault: now, or at its Nth command from now.
+
+    With neither, it is this process. A device is given by the daemon's number for it.
+    """
+    given = {"fault": fault, "device": device, "at": at}
+    values = {key: each for key, each in given.items() if each is not None}
+    if tenant is None and device is None:
+        give_order("inject", stream=current_stream()._handle, values=values)
+    else:
+        give_order("inject", "" if tenant is None else tenant, values=values)
 
 
 def set_policy(

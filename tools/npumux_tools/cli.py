@@ -12,7 +12,6 @@ import click
 from npumux_protocol import settings
 from npumux_protocol.chip import Chip, parse_chip
 from npumux_protocol.durations import parse_duration
-from npumux_protocol.messages import Order, Variable
 from npumux_protocol.sizes import parse_size
 
 from .client import connect
@@ -72,11 +71,8 @@ def _hints(command: F) -> F:
 
 
 def _order(verb: str, tenant: str = "", **values: object) -> None:
-    given = (
-        Variable(name, os.fsencode(str(each))) for name, each in values.items() if each is not None
-    )
     with connect() as client:
-        client.ask(Order(verb, os.fsencode(tenant).decode(errors="replace"), tuple(given)))
+        client.order(verb, tenant, **values)
 
 
 def _program_options(command: F) -> F:
@@ -243,6 +239,27 @@ def resume(tenant: str) -> None:
 def evict(tenant: str) -> None:
     """Drop TENANT's work and memory. Its process lives, and its calls fail."""
     _order("evict", tenant)
+
+
+@npumux.command()
+@click.argument("fault")
+@click.argument("tenant", default="")
+@click.option("--device", type=click.IntRange(0), metavar="N", help="Aim at this device.")
+@click.option(
+    "--at", type=click.IntRange(1), metavar="N", help="At the Nth command from now, not at once."
+)
+def inject(fault: str, tenant: str, device: int | None, at: int | None) -> None:
+    """Make TENANT, or a whole device, meet FAULT.
+
+    \b
+    kernel  A command fails.
+    ecc     The memory has an error, and all work fails.
+    hang    A command never ends.
+    oom     Allocations fail.
+    lost    The device is gone.
+    reset   Heals them all.
+    """
+    _order("inject", tenant, fault=fault, device=device, at=at)
 
 
 @npumux.command()

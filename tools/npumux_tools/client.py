@@ -18,8 +18,10 @@ from npumux_protocol.messages import (
     Hold,
     Inspect,
     Message,
+    Order,
     Refused,
     TenantStatus,
+    Variable,
 )
 from npumux_protocol.wire import CODEC
 from npumuxd.system import linux
@@ -78,6 +80,15 @@ class Client:
         except OSError as error:
             raise self._unreachable(error) from None
         return self._read()
+
+    def order(self, verb: str, tenant: str = "", **values: object) -> None:
+        """Give an order. Values that are None are left out."""
+        given = (
+            Variable(name, os.fsencode(str(each)))
+            for name, each in values.items()
+            if each is not None
+        )
+        self.ask(Order(verb, os.fsencode(tenant).decode(errors="replace"), tuple(given)))
 
     def status(self) -> tuple[list[DeviceStatus], list[TenantStatus]]:
         return self.inspect()[:2]

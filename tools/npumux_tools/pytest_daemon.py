@@ -11,11 +11,29 @@ from .check.command import checking_variables
 from .check.report import as_text
 from .check.suppressions import read_suppressions
 from .check.verdict import Watch
+from .client import Client
 from .launch.tenancy import Daemon
 
 
 class FixtureDaemon(Daemon):
-    """A private daemon, which can also check a tenant."""
+    """A private daemon, which can also check tenants and inject faults."""
+
+    def inject(
+        self,
+        fault: str,
+        tenant: subprocess.Popen[Any] | int | str = "",
+        *,
+        device: int | None = None,
+        at: int | None = None,
+    ) -> None:
+        """Do as `npumux inject`. A tenant is an id, a name, or what `start` returned."""
+        if isinstance(tenant, subprocess.Popen):
+            row = self.tenants().get(tenant.pid)
+            if row is None:
+                raise ValueError(f"process {tenant.pid} has not attached yet, or has ended")
+            tenant = row.id
+        with Client(self.directory) as client:
+            client.order("inject", str(tenant), fault=fault, device=device, at=at)
 
     def check(
         self,

@@ -1,5 +1,6 @@
 """The orders that change running tenants and devices: `npumux set`, `suspend` and the like."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -12,6 +13,8 @@ from ..effects import Evict, TenantId
 from ..scheduler.device import Level
 from ..scheduler.policies.policy import Policy
 from .access.rules import Identity
+from .faults.injector import Target
+from .faults.kinds import Fault
 from .machine import Machine
 from .tenant import Tenant
 
@@ -34,6 +37,14 @@ def obey(
             if values and not is_admin:
                 raise _forbidden("only an administrator can change a device's policy")
             _set_policy(machine, values, find_policy)
+            return
+        if order.verb == "inject":
+            tenant_id = None
+            if order.tenant or order.stream:
+                tenant_id = _find(order, tenants, None if is_admin else asker.uid).account.id
+            elif not is_admin:
+                raise _forbidden("only an administrator can inject a fault into a whole device")
+            _inject(machine, tenant_id, values)
             return
         tenant, changes = (
             _find(order, tenants, None if is_admin else asker.uid),
@@ -117,18 +128,42 @@ def _find(order: Order, tenants: Mapping[TenantId, Tenant], uid: int | None) -> 
     return found[0]
 
 
+def _read_device(machine: Machine, values: Mapping[str, str]) -> int | None:
+    if "device" not in values:
+        return None
+    count = len(machine.config.devices)
+    if values["device"] not in map(str, range(count)):
+        raise ValueError(
+            f"there is no device {values['device']:.80}: they go from 0 to {count - 1}"
+        )
+    return int(values["device"])
+
+
+def _inject(machine: Machine, tenant: TenantId | None, values: Mapping[str, str]) -> None:
+    name, at = values.get("fault", ""), values.get("at")
+    target = Target(tenant, _read_device(machine, values))
+    if name not in (*Fault, "reset"):
+        raise ValueError(f"there is no fault {name!r:.80} (there are {', '.join(Fault)} and reset)")
+    if target == Target(None, None):
+        raise ValueError("name a tenant, a device, or both")
+    if at is not None and not re.fullmatch("[1-9][0-9]{0,17}", at):
+        raise ValueError(f"there is no command {at:.80}: they are counted from 1")
+    if name != "reset":
+        machine.faults.inject(Fault(name), target, None if at is None else int(at))
+    elif at is None:
+        machine.faults.heal(target)
+    else:
+        raise ValueError("a reset is done at once, and cannot wait for a command")
+
+
 def _set_policy(machine: Machine, values: Mapping[str, str], find_policy: PolicyFinder) -> None:
     scheduler = machine.scheduler
-    devices = {str(number): device for number, device in enumerate(scheduler.devices)}
+    number = _read_device(machine, values)
     levels = {str(level.value): level for level in Level}
-    if values.get("device", "0") not in devices:
-        raise ValueError(
-            f"there is no device {values['device']:.80}: they go from 0 to {len(devices) - 1}"
-        )
     if values.get("preempt", "1") not in levels:
         raise ValueError(f"there is no level {values['preempt']:.80}: they go from 1 to 3")
     floor = parse_floor(values["floor"]) if "floor" in values else None
-    chosen = [devices[values["device"]]] if "device" in values else scheduler.devices
+    chosen = scheduler.devices if number is None else [scheduler.devices[number]]
     policies = [
         find_policy(values.get("name", each.policy.name), floor)()
         if values.keys() & {"name", "floor"}

@@ -15,6 +15,7 @@ from ..scheduler.policies.priority import Priority
 from ..scheduler.scheduler import Scheduler
 from .access.exports import Exports
 from .access.rules import Rules
+from .faults.injector import Injector
 from .kernels.cache import KernelCache
 from .kernels.libraries import LibraryLoads
 from .memory.pool import MemoryPool
@@ -54,5 +55,6 @@ class Machine:
         self.value_waits = ValueWaits(self.scheduler, self.effects)
         self.kernels = KernelCache(self.scheduler, self.effects)
         self.libraries = LibraryLoads(self.effects)
+        self.faults = Injector(self.scheduler)
         self.handles = count(first_handle, 16)
         """No handle is used twice, so a stale handle or another tenant's is always refused."""

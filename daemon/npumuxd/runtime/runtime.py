@@ -183,10 +183,11 @@ class Runtime:
     def cache_status(self) -> CacheStatus:
         return self._machine.kernels.status()
 
-    def status(self) -> list[DeviceStatus | TenantStatus]:
+    def status(self, asker: Identity | None = None) -> list[DeviceStatus | TenantStatus]:
         """A row for each device and tenant, as of the latest step."""
         numbers = range(len(self._machine.config.devices))
-        devices = [device_status(self._machine, number) for number in numbers]
+        uid = None if asker is None or self._machine.config.rules.is_admin(asker) else asker.uid
+        devices = [device_status(self._machine, number, uid) for number in numbers]
         return [*devices, *map(tenant_status, self._tenants.values())]
 
     def _rule(self, identity: Identity) -> Rule:

@@ -6,7 +6,8 @@ from .machine import Machine
 from .tenant import Tenant
 
 
-def device_status(machine: Machine, number: int) -> DeviceStatus:
+def device_status(machine: Machine, number: int, uid: int | None) -> DeviceStatus:
+    """Given a user, the faults of other users' tenants are not shown."""
     device = machine.scheduler.devices[number]
     device.charge(machine.scheduler.now)
     return DeviceStatus(
@@ -18,6 +19,7 @@ def device_status(machine: Machine, number: int) -> DeviceStatus:
         memory_total=machine.memory.capacities[number],
         busy_seconds=device.busy_ns / 1e9,
         floor=device.policy.floor,
+        fault=str(machine.faults.gravest(number, uid) or ""),
     )
 
 

@@ -10,6 +10,7 @@ from ..scheduler.pacing import Task
 from ..scheduler.stream import Account, Failure
 from .access.membership import Membership
 from .access.users import User
+from .faults.kinds import Fault
 from .kernels.table import KernelTable
 from .machine import Machine
 from .memory.allocator import Allocator
@@ -78,8 +79,11 @@ class Tenant:
         self.kernels = KernelTable(process, machine.kernels, machine.libraries)
 
     def open_context(self, device: int, handle: int) -> Context:
+        self.machine.faults.refuse(self.account.id, device, Fault.LOST, Fault.ECC)
         self.access.enter(device, self.machine.config.max_processes)
-        return self.contexts.open(handle, device, self.access.visible_devices.index(device))
+        context = self.contexts.open(handle, device, self.access.visible_devices.index(device))
+        self.machine.faults.enter(self.contexts, device)
+        return context
 
     def close_context(self, context: Context) -> None:
         self.process.run(self._closing_context(context))
@@ -91,6 +95,7 @@ class Tenant:
         """
         self.process.has_left = True
         self.callbacks.exception_function = 0
+        self.machine.faults.forget(self.account.id)
         self.access.close()
         self.allocator.write_off()
         for task in (
@@ -109,6 +114,7 @@ class Tenant:
             return
         yield from self.contexts.close(context)
         if not self.contexts.resources[device := context.device].contexts:
+            self.machine.faults.leave(self.account.id, device)
             yield from self.events.close_all(device)
             yield from self.shared_memory.end_imports(device)
             yield from self.allocator.vacate(device)

@@ -50,6 +50,8 @@ class Scheduler:
         self.pacer = Pacer()
         self.pool = EnginePool(effects)
         self.devices = [Device(policy(), level, self.pool, effects) for _ in range(devices)]
+        self.intercept: Callable[[Stream, Command], Command] | None = None
+        """If set, it is shown each command that is submitted, and returns what to queue instead."""
         self._tracer: Tracer | None = None
         self._timers: dict[Device, Nanoseconds] = {}
         self._next_timer: Nanoseconds | None = None
@@ -121,7 +123,7 @@ class Scheduler:
         self._tracer = tracer
 
     def submit(self, stream: Stream, command: Command) -> None:
-        stream.queue.append(command)
+        stream.queue.append(command if self.intercept is None else self.intercept(stream, command))
         if type(command) is Record:
             fence = command.fence
             fence.cancellation = None
@@ -133,9 +135,14 @@ class Scheduler:
 
     def submit_work(self, stream: Stream, commands: Sequence[Compute | Delay]) -> None:
         """Submits many commands that need the device, faster than one by one."""
-        stream.queue.extend(commands)
+        stream.queue.extend(self.intercepted(stream, commands))
         if len(stream.queue) == len(commands):
             self._settle(stream)
+
+    def intercepted(self, stream: Stream, commands: Iterable[Command]) -> Iterable[Command]:
+        """What to queue in place of these commands."""
+        intercept = self.intercept
+        return commands if intercept is None else [intercept(stream, each) for each in commands]
 
     def end_of(self, stream: Stream) -> Fence:
         """A fence that is reached when the stream has done all that it now holds."""
@@ -168,10 +175,11 @@ class Scheduler:
                 self._end_wait(stream, cause)
             self._announce(fence, released)
 
-    def drop(self, stream: Stream, cause: Failure) -> None:
+    def drop(self, stream: Stream, cause: Failure, is_fault: bool = False) -> None:
         """Cancels the stream's work, even in mid-command. Whoever waits for that work fails.
 
-        They hear once the engine is dead, so that nothing writes to memory afterwards.
+        They hear once the engine is dead, so that nothing writes to memory afterwards. If the
+        cause is a fault, the stream reports that first, as it would a failed command.
         """
         self._set_ready(stream, False)
         if self._tracer is not None:
@@ -183,7 +191,9 @@ class Scheduler:
             stream.quiet = Fence()
             flight.listeners.append(partial(self.reach, stream.quiet))
             self.pool.destroy(flight.engine, flight.listeners)
-        stream.queue = deque([Wait(stream.quiet), Cancelled(stream.queue, cause)])
+        stream.queue = deque(
+            [Wait(stream.quiet), *[cause] * is_fault, Cancelled(stream.queue, cause)]
+        )
         self._settle(stream)
 
     def engine_reported(

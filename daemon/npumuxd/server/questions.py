@@ -49,11 +49,14 @@ class Questions:
                 client.answer(Granted())
             case Inspect():
                 self._step()
-                for row in (self._runtime.cache_status(), *self._runtime.status(), Granted()):
+                rows = self._runtime.status(client.identity)
+                for row in (self._runtime.cache_status(), *rows, Granted()):
                     client.answer(row)
             case Order():
                 self._step()
                 self._runtime.obey(question, client.identity, find_policy)
+                if question.verb == "inject":
+                    _log_injection(client, question)
                 client.answer(Granted())
                 self._step()
             case ListFindings():
@@ -85,3 +88,17 @@ class Questions:
             client.log.warning("refused %r, pid %d: %s", settings.name, client.pid, error.message)
             raise
         self._sessions.attach(client, settings, pidfd)
+
+
+def _log_injection(client: Client, order: Order) -> None:
+    values = decode_environment(order.values)
+    whom = f"tenant {order.tenant!r}" if order.tenant else "itself" if order.stream else ""
+    where = f"device {values['device']}" if "device" in values else ""
+    client.log.warning(
+        "user %d, pid %d, injected %s into %s%s",
+        client.identity.uid,
+        client.pid,
+        values["fault"],
+        " on ".join(filter(None, (whom, where))),
+        f" at command {values['at']}" if "at" in values else "",
+    )

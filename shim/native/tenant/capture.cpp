@@ -15,6 +15,9 @@ thread_local aclmdlRICaptureMode thread_mode = ACL_MODEL_RI_CAPTURE_MODE_GLOBAL;
 
 Mirror::Context context_for_blocking_call(Tenant& self) {
   const Mirror::Context context = self.context();
+  if (context.failure && context.failure->code() == ACL_ERROR_RT_LOST_HEARTBEAT) {
+    throw *context.failure;
+  }
   if (context.is_capturing) self.call(Function::check_capture_allows, thread_mode);
   return context;
 }

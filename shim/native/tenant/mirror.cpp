@@ -67,6 +67,7 @@ void Mirror::apply(const SegmentClosed& notice) {
 void Mirror::apply(const ContextChanged& notice) {
   if (const auto found = contexts_.find(notice.context); found != contexts_.end()) {
     found->second.is_capturing = notice.is_capturing;
+    found->second.failure.reset();
     if (notice.code) found->second.failure = Error(static_cast<int>(notice.code), notice.message);
   }
 }

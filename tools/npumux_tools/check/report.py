@@ -49,7 +49,9 @@ def _paragraph(diagnostic: Diagnostic) -> Iterator[str]:
     for call in diagnostic.calls:
         yield from _excerpt(call, margin + 1)
     if diagnostic.advice:
-        yield f"{_gutter('', margin + 1, '=')} help: {printable(diagnostic.advice)}"
+        first, *others = map(printable, diagnostic.advice.split("\n"))
+        yield f"{_gutter('', margin + 1, '=')} help: {first}"
+        yield from (" " * (margin + 10) + each for each in others)
 
 
 def _excerpt(call: Call, margin: int) -> Iterator[str]:

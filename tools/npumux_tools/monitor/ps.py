@@ -12,7 +12,8 @@ from ..text import printable
 def show(devices: list[DeviceStatus], tenants: list[TenantStatus]) -> None:
     console = tables.console()
     headings = ["DEVICE", "CHIP", "POLICY", "PREEMPT", "MEMORY", "BUSY"]
-    console.print(tables.table(headings, map(_device_row, devices)))
+    headings += ["FAULT"] * any(each.fault for each in devices)
+    console.print(tables.table(headings, (_device_row(each)[: len(headings)] for each in devices)))
     console.print()
     if tenants:
         headings = ["TENANT", "NAME", "PID", "PRIORITY", "MEMORY", "QUEUED", "BUSY", "PREEMPTIONS"]
@@ -68,6 +69,7 @@ def _device_row(device: DeviceStatus) -> tuple[object, ...]:
         device.preempt,
         memory,
         _busy(device.busy_seconds),
+        device.fault,
     )
 
 

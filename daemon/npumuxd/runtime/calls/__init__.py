@@ -13,6 +13,7 @@ from . import (  # noqa: F401
     models,
     notifies,
     options,
+    recovery,
     streams,
     super_kernels,
 )

@@ -33,6 +33,7 @@ def _drop_references(caller: Caller, device_id: int, count: int) -> None:
     tenant.contexts.references[device] -= count
     if tenant.contexts.references[device]:
         return
+    tenant.machine.faults.recover(tenant.account.id, device)
     context = tenant.contexts.by_handle[tenant.contexts.defaults[device]]
 
     def close() -> None:

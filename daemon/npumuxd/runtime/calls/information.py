@@ -6,6 +6,7 @@ from npumux_protocol.codes import AclError, Code, unsupported
 from npumux_protocol.enums import RunMode
 from npumux_protocol.findings import Culprit, Finding, FindingKind
 
+from ..faults.kinds import Fault
 from .caller import SECOND, Caller, invalid
 from .dispatch import serves
 
@@ -90,9 +91,17 @@ def check_arch_compatibility(caller: Caller, encoded_name: bytes) -> int:
 
 @serves("aclrtQueryDeviceStatus")
 def query_device_status(caller: Caller, device_id: int) -> int:
-    """1 is abnormal: a command of this process has failed there since the device was opened."""
-    resources = caller.tenant.contexts.resources.get(caller.device(device_id))
-    return int(resources is not None and resources.has_faulted)
+    """1 is abnormal: a command of this process has failed there since the device was opened.
+
+    So is a device that an injected fault has stopped.
+    """
+    tenant, device = caller.tenant, caller.device(device_id)
+    resources = tenant.contexts.resources.get(device)
+    is_down = any(
+        tenant.machine.faults.suffers(tenant.account.id, device, each)
+        for each in (Fault.ECC, Fault.LOST)
+    )
+    return int(is_down or (resources is not None and resources.has_faulted))
 
 
 @serves("aclrtGetDeviceUtilizationRate")

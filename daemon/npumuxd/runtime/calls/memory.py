@@ -6,6 +6,7 @@ from npumux_protocol.enums import MemoryAttribute
 from npumux_protocol.limits import GREATEST_STREAM_PRIORITY
 from npumux_protocol.messages import HOST
 
+from ..faults.kinds import Fault
 from ..memory.blocks import PAGE_BYTES, Location, round_up
 from ..tenant import Tenant
 from .caller import Caller, invalid
@@ -46,6 +47,7 @@ def malloc_host(caller: Caller, size: int) -> int:
 def _allocate(caller: Caller, location: Location, size: int, padding: int = 0) -> int:
     if size <= 0:
         raise AclError(Code.INVALID_PARAM, "the size is 0")
+    caller.tenant.machine.faults.refuse(caller.tenant.account.id, location, Fault.LOST, Fault.OOM)
     return caller.tenant.allocator.allocate(
         location, round_up(size, _VECTOR_BYTES) + padding
     ).address
@@ -85,7 +87,9 @@ def reclaim_memory(caller: Caller) -> None:
 def get_mem_info(caller: Caller, attribute: int) -> tuple[int, int]:
     if attribute not in list(MemoryAttribute):
         raise AclError(Code.INVALID_PARAM, f"{attribute} is not an aclrtMemAttr")
-    return caller.tenant.allocator.available(caller.context.device)
+    tenant, device = caller.tenant, caller.context.device
+    free, total = tenant.allocator.available(device)
+    return 0 if tenant.machine.faults.suffers(tenant.account.id, device, Fault.OOM) else free, total
 
 
 @serves("aclrtPointerGetAttributes")

@@ -104,4 +104,5 @@ class Replay:
             return
         stop = min(start + BATCH_COMMANDS, end)
         rest = [Action(partial(self._queue_piece, stop, end))] if stop < end else []
-        stream.do_next(*filter(None, self.commands[start:stop]), *rest)
+        piece = filter(None, self.commands[start:stop])
+        stream.do_next(*stream.owner.process.scheduler.intercepted(stream, piece), *rest)

@@ -117,6 +117,8 @@ class TenantStream(Stream):
             self.capture.store(self, command)
         elif type(command) is Record:
             self._scheduler.submit(self, Record(command.fence, failure))
+        else:
+            self.failure = failure  # The command is dropped, even if the context recovers.
         self.progressed()
 
     def submit_work(self, commands: Sequence[Compute]) -> None:

@@ -33,7 +33,7 @@ def query(kind: str, device: Reading, is_of_chip: bool) -> list[str]:
     if is_of_chip:
         return body
     if kind == "health":
-        body = _fields({"Health": "OK"})
+        body = _fields({"Health": device.health})
     card = _fields({"NPU ID": device.id, "Chip Count": 1})
     return [*card, "", *(chip_id + body if kind == "common" else body + chip_id)]
 
@@ -122,8 +122,11 @@ def _processes(device: Reading) -> list[str]:
     ] or ["\tNo process in device."]
 
 
-def _health(_: Reading) -> list[str]:
-    return _fields({"Health Status": "OK", **_unknown("Error Code", "Error Information")})
+def _health(device: Reading) -> list[str]:
+    cause = f"npumux inject {device.fault}" if device.fault else UNKNOWN
+    return _fields(
+        {"Health Status": device.health, "Error Code": UNKNOWN, "Error Information": cause}
+    )
 
 
 QUERIES: dict[str, Callable[[Reading], list[str]]] = {

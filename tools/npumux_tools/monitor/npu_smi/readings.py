@@ -15,6 +15,15 @@ TEMPERATURE = 0
 """There is no sensor, but parsers insist on a number here."""
 
 _SAMPLE_SECONDS = 0.1
+_HEALTH = {
+    "": "OK",
+    "oom": "Warning",
+    "kernel": "Warning",
+    "hang": "Alarm",
+    "ecc": "Alarm",
+    "lost": "Critical",
+}
+"""The vendor's word for a device's health, by the fault that was injected into it."""
 
 
 class Process(NamedTuple):
@@ -34,6 +43,11 @@ class Reading(NamedTuple):
     used_mb: int
     total_mb: int
     processes: list[Process]
+    fault: str
+
+    @property
+    def health(self) -> str:
+        return _HEALTH[self.fault]
 
     @property
     def used_percent(self) -> int:
@@ -53,6 +67,7 @@ def read_devices(client: Client) -> list[Reading]:
             _megabytes(device.memory_used),
             _megabytes(device.memory_total),
             _processes(device, tenants),
+            device.fault,
         )
         for before, device in zip(earlier, devices, strict=True)
     ]

@@ -20,7 +20,7 @@ def table(devices: list[Reading]) -> Iterator[str]:
     for device in devices:
         memory = f"{device.used_mb:<5}/ {device.total_mb}"
         sensors = f"{UNKNOWN:12}{TEMPERATURE:<18}0    / 0"
-        yield _row(f"{device.id:<6}{device.chip_name}", "OK", sensors)
+        yield _row(f"{device.id:<6}{device.chip_name}", device.health, sensors)
         yield _row("0", UNKNOWN, f"{device.busy_percent:<12}{'0    / 0':18}{memory}")
         yield _border("=")
     yield _border("-")

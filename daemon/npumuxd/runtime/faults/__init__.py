@@ -1,0 +1,1 @@
+"""Faults on demand: what `npumux inject` does to devices and tenants."""
