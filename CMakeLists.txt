@@ -37,6 +37,7 @@ include_directories(${generated}/toolkit/include)
 
 # The core holds all state, so that a process is one tenant whichever libraries it links.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS shim/native/*.cpp)
+list(FILTER sources EXCLUDE REGEX /checking/preload/)
 add_library(npumux SHARED ${sources} ${generated}/core/entries.cpp ${generated}/core/operators.cpp)
 # Optimising its hundreds of lists of calls would take long, and gain nothing.
 set_source_files_properties(${generated}/core/operators.cpp PROPERTIES
@@ -60,6 +61,15 @@ elseif(has_static_libstdcxx)
   target_link_options(npumux PRIVATE -static-libstdc++)
 endif()
 install(TARGETS npumux DESTINATION npumux_toolkit/lib64)
+
+# Only checked programs preload this, because it wraps functions of the C library.
+file(GLOB wrappers CONFIGURE_DEPENDS shim/native/checking/preload/*.cpp)
+add_library(npumux_check SHARED ${wrappers})
+target_include_directories(npumux_check PRIVATE shim/native)
+target_compile_options(npumux_check PRIVATE -fno-exceptions -fno-threadsafe-statics)
+target_link_libraries(npumux_check PRIVATE npumux ${CMAKE_DL_LIBS})
+target_link_options(npumux_check PRIVATE LINKER:--as-needed)
+install(TARGETS npumux_check DESTINATION npumux_toolkit/lib64)
 
 file(GLOB libraries ${generated}/libraries/*.cpp)
 foreach(source ${libraries})

@@ -26,10 +26,11 @@ class Native:
             _CHECKOUT / "build" / sanitizer / "npumux_toolkit" if sanitizer else toolkit_folder()
         )
 
-    def build(self, source, libraries=("ascendcl", "nnopbase", "opapi")):
+    def build(self, source, libraries=("ascendcl", "nnopbase", "opapi"), flags=()):
         program = self._folder / "-".join([source.stem, *libraries])
         language = ["-x", "c", "-std=gnu11"] if source.suffix == ".c" else ["-std=c++17"]
         flags = [
+            *flags,
             "-Wall",
             "-Wextra",
             "-Werror",

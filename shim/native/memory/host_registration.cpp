@@ -46,6 +46,7 @@ bool unshare(int64_t start, size_t size) {
   const size_t bytes = whole_pages(size);
   void* copy = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (copy == MAP_FAILED) return false;
+  mprotect(as_pointer(start), bytes, PROT_READ | PROT_WRITE);  // A watch may have protected them.
   copy_pages(copy, as_pointer(start), bytes);
   return mremap(copy, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, as_pointer(start)) != MAP_FAILED;
 }

@@ -2,6 +2,7 @@
 #include "memory/memory.hpp"
 
 #include "base/registry.hpp"
+#include "checking/reports.hpp"
 #include "tenant/process.hpp"
 
 namespace npumux {
@@ -20,7 +21,10 @@ std::pair<int64_t, char*> allocate(Tenant& self, Function malloc, Function free,
 }
 
 void* allocate_on_device(Function malloc, size_t size, aclrtMemMallocPolicy policy) {
-  return as_pointer(allocate(*tenant(), malloc, Function::aclrtFree, size, policy).first);
+  const auto self = tenant();
+  const auto [address, data] = allocate(*self, malloc, Function::aclrtFree, size, policy);
+  poison(*self, data, size);
+  return as_pointer(address);
 }
 
 void check_config(const aclrtMallocConfig* config, bool is_pinned) {
@@ -46,8 +50,9 @@ PinnedBlock::~PinnedBlock() {
 
 DeviceBlock::DeviceBlock(Tenant& self, size_t size)
     : owner_(self.weak_from_this()),
-      address_(as_number(
-          allocate_on_device(Function::aclrtMallocAlign32, size, ACL_MEM_MALLOC_HUGE_FIRST))),
+      address_(allocate(self, Function::aclrtMallocAlign32, Function::aclrtFree, size,
+                        ACL_MEM_MALLOC_HUGE_FIRST)
+                   .first),
       region_(*locate(self, as_pointer(address_))) {}
 
 DeviceBlock::~DeviceBlock() {

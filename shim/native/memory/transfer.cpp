@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "checking/watches.hpp"
 #include "memory/memory.hpp"
 #include "tenant/capture.hpp"
 #include "tenant/launch.hpp"
@@ -68,6 +69,9 @@ void Copy::queue(aclrtStream stream) const {
   if (!target_.is_pageable() && !source_.is_pageable()) {
     const Bytes addresses = as_bytes({target_.address(), source_.address()});
     self_.submit(Launch{queue.stream, KERNEL_COPY, addresses, sealed(rows_)});
+    // The pinned end must be watched before the program runs on.
+    if (self_.is_checked() && (target_.device() == HOST || source_.device() == HOST))
+      self_.catch_up();
     return;
   }
   // No engine can reach pageable memory, and neither can the hardware, which does the same.
@@ -78,6 +82,12 @@ void Copy::queue(aclrtStream stream) const {
 
 void Copy::move() const {
   if (target_.data() != nullptr && source_.data() != nullptr) {
+    if (self_.is_checked() && !(target_.is_pageable() && source_.is_pageable())) {
+      const Bytes addresses = as_bytes({target_.address(), source_.address()});
+      self_.report(PlainTransfer{KERNEL_COPY, addresses, sealed(rows_)});
+    }
+    const Unwatched target(target_.data(), span(rows_, rows_.target_pitch));
+    const Unwatched source(source_.data(), span(rows_, rows_.source_pitch));
     for (size_t row = 0; row < rows_.height; ++row) {
       std::memmove(target_.data() + row * rows_.target_pitch,
                    source_.data() + row * rows_.source_pitch, rows_.width);
@@ -128,7 +138,13 @@ void Fill::run_now() const {
   context_for_blocking_call(self_);
   if (target_.data() == nullptr) {
     self_.call(Function::run_at_once, KERNEL_FILL, as_bytes({target_.address()}), scalars());
-  } else if (value_bytes_ == 1) {
+    return;
+  }
+  if (self_.is_checked()) {
+    self_.report(PlainTransfer{KERNEL_FILL, as_bytes({target_.address()}), scalars()});
+  }
+  const Unwatched target(target_.data(), count_);
+  if (value_bytes_ == 1) {
     std::memset(target_.data(), static_cast<int>(value_), count_);
   } else {
     std::fill_n(reinterpret_cast<uint32_t*>(target_.data()), count_ / value_bytes_, value_);

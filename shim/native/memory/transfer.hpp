@@ -21,7 +21,7 @@ class End {
   bool is_pageable() const { return !region_; }
   bool is_on_device() const { return is_on_device_; }
   int64_t device() const { return region_ ? region_->device : HOST; }
-  int64_t address() const { return region_->address; }
+  int64_t address() const { return region_ ? region_->address : 0; }
   char* data() const { return data_; }  // Null for imported memory.
 
  private:

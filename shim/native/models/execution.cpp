@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "checking/reports.hpp"
 #include "memory/transfer.hpp"
 #include "tenant/launch.hpp"
 #include "tenant/process.hpp"
@@ -36,6 +37,7 @@ void set_gear(uint32_t id, aclmdlDataset* handle, size_t index, int64_t kind, co
   const Gear& gear = model->gears.at(static_cast<size_t>(tenant()->kernel(call)->facts.at(0)));
   const std::vector<int32_t> words(gear.values.begin(), gear.values.end());
   const End target = gear_words(dataset->at(index).buffer, words.size());
+  report_upload(*tenant(), target.address(), words.size() * 4);
   std::copy_n(reinterpret_cast<const char*>(words.data()), words.size() * 4, target.data());
   model->current_gear = &gear;
 }

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "base/file.hpp"
+#include "checking/reports.hpp"
 #include "memory/transfer.hpp"
 #include "tenant/launch.hpp"
 #include "tenant/process.hpp"
@@ -88,6 +89,7 @@ uint32_t load(size_t size, const Room& room, const std::function<void(char*)>& r
     read_into(model->own_file.emplace(*self, size).data());
     model->file = model->own_file->address();
   }
+  report_upload(*self, model->file, size);
   const DeviceBlock& token = model->token.emplace(*self, 2 * sizeof(int64_t));
   const DeviceBlock notes(*self, MODEL_DESCRIPTION_BYTES);
   run_at_once(*self, *kernel, {model->file, token.address(), notes.address()});

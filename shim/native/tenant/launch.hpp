@@ -1,6 +1,8 @@
 // Queues a compiled kernel, once its operands are known to be this tenant's.
 #pragma once
 
+#include <algorithm>
+
 #include "tenant/tenant.hpp"
 
 namespace npumux {
@@ -20,7 +22,8 @@ inline void check_operands(Tenant& self, const Kernel& kernel,
   self.look([&](Mirror& mirror) {
     std::string name = "operand ";
     const size_t stem = name.size();
-    for (size_t index = 0; index < addresses.size(); ++index) {
+    // A checked aclnn launch ends with its workspace, which is not an operand.
+    for (size_t index = 0; index < std::min(addresses.size(), kernel.spans.size()); ++index) {
       if (kernel.spans[index] == 0) continue;
       name.erase(stem).append(to_text(index));
       const int64_t memory = mirror.block(addresses[index], kernel.spans[index], name).device;

@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "base/file.hpp"
+#include "checking/hooks.hpp"
 
 namespace npumux {
 namespace {
@@ -99,7 +100,18 @@ Bytes read_config(const char* path) {
   return {text};
 }
 
+// A child of vfork shares this process's memory, and is told apart only by its id.
+std::atomic<pid_t> checked_pid{0};
+
 }  // namespace
+
+extern "C" void npumux_before_exit() {
+  if (checked_pid != getpid()) return;
+  const CallScope scope;
+  ignoring_errors([] {
+    if (is_attached()) tenant()->catch_up();
+  });
+}
 
 std::shared_ptr<Tenant> tenant() {
   if (is_forked_child()) {
@@ -109,6 +121,9 @@ std::shared_ptr<Tenant> tenant() {
   const auto lock = lock_process();
   if (!process().tenant) {
     process().tenant = reaching_daemon([] { return std::make_shared<Tenant>(); });
+    if (process().tenant->is_checked() && checked_pid.exchange(getpid()) == 0) {
+      std::atexit(npumux_before_exit);
+    }
   }
   return process().tenant;
 }

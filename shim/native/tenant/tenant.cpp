@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
+#include "checking/watches.hpp"
 #include "memory/host_registration.hpp"
 #include "tenant/process.hpp"
 
@@ -25,8 +26,8 @@ bool Tenant::synchronize(int64_t target, Deadline deadline) {
   return record.has_value();
 }
 
-bool Tenant::asks_for_blocking() {
-  const char* const text = std::getenv("ASCEND_LAUNCH_BLOCKING");
+bool Tenant::is_switched_on(const char* variable) {
+  const char* const text = std::getenv(variable);
   return text != nullptr && std::strtol(text, nullptr, 10) != 0;
 }
 
@@ -84,6 +85,7 @@ Target Tenant::target(aclrtStream stream) {
 
 void Tenant::abandon() {
   connection_.abandon();
+  abandon_watches();
   make_private(mirror_.registrations);
 }
 
@@ -179,7 +181,12 @@ bool Tenant::receive() {
       tickets_.fill({notice.ticket, notice.code, notice.message, 0, Values::of(notice.reached_ns)});
     } else if constexpr (std::is_same_v<Kind, Advisory>) {
       dprintf(STDERR_FILENO, "npumux: %s\n", notice.text.c_str());
-    } else if constexpr (!std::is_same_v<Kind, WatchOpened> && !std::is_same_v<Kind, WatchClosed>) {
+    } else if constexpr (std::is_same_v<Kind, WatchOpened>) {
+      open_watch(weak_from_this(), mirror_, notice);
+    } else if constexpr (std::is_same_v<Kind, WatchClosed>) {
+      close_watch(notice.watch);
+    } else {
+      if constexpr (std::is_same_v<Kind, BlockClosed>) close_watches_in(notice.address);
       mirror_.apply(notice);
     }
   };

@@ -8,6 +8,7 @@
 
 #include "api.hpp"
 #include "base/call_scope.hpp"
+#include "checking/sites.hpp"
 #include "tenant/kernel_cache.hpp"
 #include "tenant/mirror.hpp"
 #include "tenant/ticket_pool.hpp"
@@ -51,7 +52,7 @@ class Tenant : public std::enable_shared_from_this<Tenant> {
     take_credit(command.stream);
     if constexpr (std::is_same_v<Command, Launch>) command.origin = origin();
     const int64_t stream = command.stream;
-    connection_.send(std::move(command));
+    send(std::move(command));
     if constexpr (std::is_same_v<Command, Launch>) finish_if_blocking(stream);
   }
 
@@ -59,8 +60,23 @@ class Tenant : public std::enable_shared_from_this<Tenant> {
   void finish_if_blocking(int64_t stream);
 
   template <class Request>
-  void send(const Request& request) {
-    connection_.send(request);
+  void send(Request&& request) {
+    const auto site = is_checked_ ? sites_.announce(connection_) : Lock();
+    connection_.send(std::forward<Request>(request));
+  }
+
+  bool is_checked() const { return is_checked_; }
+  bool is_strict() const { return is_strict_; }
+
+  // Returns once the daemon has served all that this thread has sent.
+  void catch_up() { call(Function::aclrtGetDeviceCount); }
+
+  // Tells the checker something, ahead of whatever another process does next. A fault in the middle
+  // of a call cannot wait for that, since the call may hold the lock.
+  template <class Request>
+  void report(const Request& request) {
+    send(request);
+    if (this_call.depth <= 1) catch_up();
   }
 
   // Waits for the event record that follows the work of a stream, a context or an event.
@@ -112,7 +128,7 @@ class Tenant : public std::enable_shared_from_this<Tenant> {
     Lock lock(mutex_);
     TicketPool::Ticket ticket(tickets_);
     request.ticket = ticket.id();
-    connection_.send(request);
+    send(std::as_const(request));
     // This runs however the wait ends: by a timeout, an exception or the thread's cancellation.
     bool must_withdraw = kind == WaitKind::withdrawn;
     const OnExit withdraw([&] {
@@ -140,12 +156,15 @@ class Tenant : public std::enable_shared_from_this<Tenant> {
   static void allow_cancellation();
   static void allow_interruption(Lock& lock);
   void take_credit(int64_t stream);
-  static bool asks_for_blocking();
+  static bool is_switched_on(const char* variable);
   static int64_t origin();
   static Values results_of(Reply reply);
 
-  const bool is_blocking_ = asks_for_blocking();
+  const bool is_blocking_ = is_switched_on("ASCEND_LAUNCH_BLOCKING");
+  const bool is_strict_ = is_switched_on("NPUMUX_STRICT");
+  const bool is_checked_ = asks_for_check();
   Connection connection_;
+  Sites sites_;
   std::mutex mutex_;
   Clock::time_point receiver_lease_{};  // Until when some thread is watching the notice socket.
   uint32_t receptions_ = 0;             // A futex, on which the other waiting threads sleep.
