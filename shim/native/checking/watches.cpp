@@ -68,13 +68,18 @@ std::atomic<uint64_t> watches_closed{0};
 // A signal handler may make a system call while its thread holds the lock.
 thread_local bool holds_lock = false;
 
+// Never destroyed, because threads may outlive main.
+State& shared_state() {
+  static State* const instance = new State;
+  return *instance;
+}
+
 template <class Action>
 auto locked(const Action& action) {
-  static State& state = *new State;
   holds_lock = true;
   const OnExit released([] { holds_lock = false; });
-  const std::lock_guard lock(state.mutex);
-  return action(state);
+  const std::lock_guard lock(shared_state().mutex);
+  return action(shared_state());
 }
 
 bool may_be_watched(Range range) { return range.meets({lowest, highest}) && !holds_lock; }
