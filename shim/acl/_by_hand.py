@@ -20,7 +20,7 @@ from ctypes import (
 )
 from typing import Any
 
-from . import _native, _structs
+from . import _native, _strictness, _structs
 from ._layout import Layout
 
 _Dict = dict[str, Any]
@@ -71,7 +71,7 @@ def finalize_reference(*_: object) -> tuple[int, int]:
 
 def app_log(level: int, message: str) -> None:
     """Calls `aclAppLog`."""
-    caller = sys._getframe(1)
+    caller = sys._getframe(2 if _strictness.IS_WANTED else 1)  # A guard adds a frame.
     function, file = map(_native.encoded, (caller.f_code.co_name, caller.f_code.co_filename))
     _app_log(level, function, file, caller.f_lineno, b"%s", _native.encoded(message))
 

@@ -10,6 +10,7 @@ from collections.abc import Callable as _Callable
 from collections.abc import Sequence as _Sequence
 from typing import Any as _Any
 
+from . import _strictness
 from ._limits import DEVICE_ADDRESS_BASE as _DEVICE_ADDRESS_BASE
 
 _NUMPY_TYPE_CODES = "?bBhHiIlLqQfdgFDG"
@@ -82,3 +83,18 @@ def _host_memory(ptr: int, size: int) -> _Any:
     if size and not 0 < ptr < _DEVICE_ADDRESS_BASE:
         raise ValueError(f"{ptr:#x} is not host memory (copy from the device with acl.rt.memcpy)")
     return (_ctypes.c_char * size).from_address(ptr)
+
+
+if _strictness.IS_WANTED:
+    _strictness.guard(
+        globals(),
+        {
+            "bytes_to_ptr": ".",
+            "numpy_contiguous_to_ptr": ".",
+            "numpy_to_ptr": ".",
+            "ptr_to_bytes": "kk",
+            "ptr_to_numpy": "kT.",
+            "start_thread": "..",
+            "stop_thread": ".",
+        },
+    )

@@ -42,6 +42,18 @@ _TYPES = {
     **dict.fromkeys(POINTER_TYPES, _POINTER),
 }
 
+_FORMATS_BY_HAND = {
+    "app_log": ".s",
+    "mdl.set_input_dynamic_dims": ".kkd",
+    "op.set_attr_list_list_int": "ksl",
+    "rt.launch_callback": "...k",
+    "rt.malloc_host_with_cfg": "kd",
+    "rt.malloc_with_cfg": "k.d",
+    "rt.set_exception_info_callback": ".",
+    "rt.set_stream_attribute": "k.d",
+}
+"""What pyACL accepts, where the C prototype does not tell. `acl._strictness` has the letters."""
+
 _PREAMBLE = f'''"""{BANNER}"""
 
 from __future__ import annotations
@@ -50,7 +62,7 @@ import ctypes as _c
 from array import array as _array
 from collections.abc import Sequence as _Sequence
 
-from . import _by_hand, _callbacks, _models, _native
+from . import _by_hand, _callbacks, _models, _native, _strictness
 '''
 
 
@@ -68,13 +80,20 @@ def files() -> Iterator[tuple[str, str]]:
         for name in re.findall(r"^def (\w+)", (_SOURCE / f"{module}.py").read_text(), re.MULTILINE)
     }
     modules = defaultdict(list)
+    formats = defaultdict[str, dict[str, str]](dict)
     for function in FUNCTIONS:
         if function.python is not None:
             module, _, name = function.python.rpartition(".")
+            formats[module][name] = _FORMATS_BY_HAND.get(function.python) or _format(function)
             if name in by_hand:
                 modules[module].append(f"\n\n{name} = {by_hand[name]}.{name}\n")
             else:
                 modules[module].append(_binding(name, function))
+    for module, texts in modules.items():
+        texts.append(
+            "\n\nif _strictness.IS_WANTED:\n"
+            f"    _strictness.guard(globals(), {formats[module]!r})\n"
+        )
     top_level = modules.pop("")
     imports = "".join(f"from . import {name} as {name}\n" for name in (*modules, "util"))
     yield f"{_TARGET}/__init__.py", _PREAMBLE + imports + "".join(top_level)
@@ -144,6 +163,18 @@ def _binding(name: str, function: Function) -> str:
         f"{f'tuple[{annotations}]' if len(results) > 1 else annotations}:\n"
         f'    """Calls `{function.name}`."""\n' + "".join(f"    {line}\n" for line in setup)
     )
+
+
+def _format(function: Function) -> str:
+    """A letter for each parameter, which says what the vendor's pyACL accepts for it."""
+    letters = ""
+    for parameter in function.parameters:
+        kind = _type(parameter.c_type)
+        if parameter.is_array:
+            letters += "L" if kind.annotation == "int" else "l"
+        elif not parameter.is_result and parameter.mark != "count":
+            letters += {_POINTER: "k", _TEXT: "s"}.get(kind, ".")
+    return letters
 
 
 def _counting(count: str, lists: list[str]) -> list[str]:
