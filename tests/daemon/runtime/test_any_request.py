@@ -19,7 +19,9 @@ from npumux_protocol.enums import EventFlag
 from npumux_protocol.fusion import Outline
 from npumux_protocol.wire import CODEC
 from npumuxd.compiler.operator import SIGNATURES
+from npumuxd.runtime.access.rules import Identity
 from npumuxd.runtime.calls.dispatch import parameter_types
+from npumuxd.runtime.faults.kinds import Fault
 from npumuxd.runtime.tenant import Tenant
 from rig.core import NUMBERS, Core, fill, floats, together
 
@@ -128,9 +130,20 @@ class Fuzzer:
         if self.peer.eviction or self.random.random() < 0.001:
             self.peer.leave()
             self.attach()
+        if self.random.random() < 0.01:
+            self.inject()
         kinds = [self.any_call, self.command, self.compile, self.tell_story]
         (make,) = self.random.choices(kinds, [10, 4, 2, 40 if self.story else 3])
         self.peer.send(CODEC.decode(CODEC.encode(make())))
+
+    def inject(self):
+        """Resets are many, since a tenant whose device is lost can do little else."""
+        fault = self.random.choice([*Fault, *["reset"] * 15])
+        values = [m.Variable("fault", fault.encode())]
+        if fault != "reset" and self.random.random() < 0.5:
+            values.append(m.Variable("at", b"2"))
+        self.core.runtime.obey(m.Order("inject", str(self.peer.id), values), Identity(0), None)
+        self.core.step()
 
     def tell_story(self):
         self.story = self.story or self.random.choice(STORIES.strip().splitlines()).split(";")

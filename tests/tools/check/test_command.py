@@ -70,7 +70,9 @@ def test_the_last_launch_before_a_sudden_exit_is_checked_and_the_status_kept(che
 def test_native_code_is_placed_by_its_debug_information(check, tmp_path, debug):
     (tmp_path / "race.cpp").write_text(RACE_IN_C)
     paths = [f"-I{toolkit_folder()}/include", f"-L{toolkit_folder()}/lib64"]
-    subprocess.run(["c++", "-std=c++17", "-O2", debug, "race.cpp", *paths, "-lascendcl"], check=True)
+    subprocess.run(
+        ["c++", "-std=c++17", "-O2", debug, "race.cpp", *paths, "-lascendcl"], check=True
+    )
     done, [finding] = check("./a.out")
     places = [("race.cpp", 9), ("race.cpp", 10)] if debug == "-g" else [("a.out", 0)] * 2
     assert finding["places"] == [{"file": str(tmp_path / f), "line": n} for f, n in places]

@@ -19,16 +19,13 @@ from ..client import Client
 from ..launch.run_private import exit_as, own_daemon, run_child
 from ..outputs import check_writable
 from ..text import printable
-from ..toolkit import preloaded, toolkit_folder
+from ..toolkit import shim_variables
 from .report import as_json, as_text
 from .suppressions import read_suppressions
 from .verdict import Watch
 
 ATTACH_SECONDS = 30
 """How long processes that outlive the program are waited for, while none of them is a tenant."""
-
-_WATCHER = "libnpumux_check.so"
-"""It lets system calls work on the pinned pages that the shim protects."""
 
 _QUIET_SECONDS = 2
 _POLL_SECONDS = 0.05
@@ -39,9 +36,7 @@ def checking_variables(environment: Mapping[str, str], overflow: bool) -> dict[s
     """The variables to add to a tenant's environment to have it checked."""
     # Without its task queue, torch_npu launches from the thread that has the user's frames.
     variables = {settings.CHECK: "overflow" if overflow else "1", "TASK_QUEUE_ENABLE": "0"}
-    if (toolkit_folder() / "lib64" / _WATCHER).exists():
-        variables["LD_PRELOAD"] = f"{preloaded(_WATCHER)}:{environment['LD_PRELOAD']}"
-    return variables
+    return variables | {"LD_PRELOAD": shim_variables({**environment, **variables})["LD_PRELOAD"]}
 
 
 def check(

@@ -100,7 +100,7 @@ class Victim:
 
     def _begin_hang(self, fence: Fence, command: Command, stream: TenantStream) -> None:
         stream.do_next(Wait(fence))
-        if limit_ns := self.account.command_limit_ns:
+        if (limit_ns := self.account.command_limit_ns) and fence.is_pending:
             failure = failure_of(Fault.HANG, self._scheduler.now, command)
             time_out = partial(self._scheduler.cancel, fence, failure)
-            self._scheduler.call_later(self.account, limit_ns, time_out)
+            stream.alarm = self._scheduler.call_later(self.account, limit_ns, time_out)
