@@ -7,7 +7,6 @@ timing and batching change nothing. While nothing is armed, the scheduler does n
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 
 from npumux_protocol.codes import AclError
 
@@ -21,6 +20,8 @@ from .victim import Victim
 
 ARMED_PER_TARGET = 16
 """The injections that may wait for their command, for one tenant or for whole devices."""
+
+_NOTHING = Action(lambda _: None)
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Injector:
             self._device_faults[target.device].clear()
         for victim in self._victims_of(target):
             victim.faults &= self._device_faults[victim.device]
-            victim.end_hangs()
+            victim.reset()
             self._revive(victim)
 
     def gravest(self, device: int, uid: int | None) -> Fault | None:
@@ -124,7 +125,7 @@ class Injector:
             victim.faults.difference_update(faults)
             unrecovered = (each.faults for each in self._victims[device].values())
             self._device_faults[device] -= {*faults}.difference(*unrecovered)
-            victim.end_hangs()
+            victim.reset()
             self._revive(victim)
 
     def _revive(self, victim: Victim) -> None:
@@ -170,35 +171,33 @@ class Injector:
         if not due:
             return command
         self._disarm(due)
-        assert isinstance(stream, TenantStream)
         stand_in = command
         for each in sorted(due, key=lambda each: [*Fault].index(each.fault)):
             target = Target(each.target.tenant, stream.device)
             if each.fault is Fault.OOM:
                 self._strike_device(each.fault, target)
             else:
-                hang = victim.hang(stream, command) if each.fault is Fault.HANG else None
-                stand_in = Action(partial(self._meet, each.fault, target, command, hang))
+                stand_in = self._stand_in(each.fault, target, victim, command)
         return stand_in
 
-    def _meet(
-        self,
-        fault: Fault,
-        target: Target,
-        command: Command,
-        hang: Action | None,
-        stream: TenantStream,
-    ) -> None:
-        """The stream has come to the command that the fault was waiting for."""
-        victim = self.victim(stream.account.id, stream.device)
-        if victim is None:
-            return
-        if fault.stops_device:
-            self._strike_device(fault, target, culprit=stream)
-            victim.fail(stream, command, fault)
-        else:
-            self._mark(fault, target, victim)
-            stream.do_next(hang or failure_of(fault, self._scheduler.now, command))
+    def _stand_in(self, fault: Fault, target: Target, victim: Victim, command: Command) -> Action:
+        """Meets the fault in place of the command, unless a reset comes before the stream does."""
+        resets = victim.resets
+
+        def meet(stream: TenantStream) -> None:
+            if victim.resets != resets:
+                stream.do_next(command)
+            elif fault.stops_device:
+                self._strike_device(fault, target, culprit=stream)
+                victim.fail(stream, command, fault)
+            else:
+                self._mark(fault, target, victim)
+                if fault is Fault.HANG:
+                    victim.hang(stream, command)
+                else:
+                    stream.do_next(failure_of(fault, self._scheduler.now, command))
+
+        return Action(meet)
 
     def _strike_running(self, fault: Fault, target: Target, victims: list[Victim]) -> None:
         """Fails one busy stream, or hangs them all. If none is busy, it is the next command."""
@@ -214,7 +213,7 @@ class Injector:
             for victim, stream in busy:
                 self._mark(fault, target, victim)
                 started = stream.flight.size if stream.flight else 1
-                stream.queue.insert(started, victim.hang(stream, stream.queue[0]))
+                stream.queue.insert(started, self._stand_in(fault, target, victim, _NOTHING))
 
     def _strike_device(
         self, fault: Fault, target: Target, culprit: TenantStream | None = None

@@ -34,11 +34,15 @@ _REPORTS = {
 }
 """The code, our words, and the vendor's reason, which torch_npu looks for in the message."""
 
-STOPPING_CODES = {_REPORTS[each][0] for each in Fault if each.stops_device}
+_ON_PURPOSE = "(npumux inject asked for that)"
 
 
 def failure_of(fault: Fault, now: Nanoseconds, command: Command | None = None) -> Failure:
     code, what, reason = _REPORTS[fault]
     time = f", time us= {now // 1000}." * (fault is Fault.ECC)
-    message = f"{what} (npumux inject asked for that), reason=[{reason}]{time}"
+    message = f"{what} {_ON_PURPOSE}, reason=[{reason}]{time}"
     return Failure(code, message, getattr(command, "origin", 0))
+
+
+def is_injected(failure: Failure) -> bool:
+    return _ON_PURPOSE in failure.message

@@ -6,11 +6,11 @@ from npumux_protocol.codes import Code
 
 from ...effects import Compute
 from ...scheduler.pacing import Task
-from ...scheduler.stream import Action, Command, Failure, Fence, Wait
+from ...scheduler.stream import Command, Failure, Fence, Wait
 from ..memory.freeing import used_addresses
 from ..streams.contexts import Contexts
 from ..streams.stream import Context, TenantStream
-from .kinds import STOPPING_CODES, Fault, failure_of
+from .kinds import Fault, failure_of, is_injected
 
 _RESET = Failure(Code.RT_STREAM_ABORT, "the device was reset while a kernel hung")
 _ABORTED = Failure(
@@ -28,6 +28,7 @@ class Victim:
         """Those that it has met, and has not recovered from."""
         self.bad_address: int | None = None
         """An operand of the command that met a memory error, until that memory is repaired."""
+        self.resets = 0
         self._contexts = contexts
         self._process = contexts.process
         self._scheduler = contexts.process.scheduler
@@ -60,12 +61,14 @@ class Victim:
                 self._process.tell(context.state())
         self._process.run(self._stopping(fault, failure, culprit))
 
-    def hang(self, stream: TenantStream, command: Command) -> Action:
-        """Makes a stand-in for the command that never ends. It holds no device."""
-        fence = self._hangs.get(stream.number)
-        if fence is None or not fence.is_pending:
-            fence = self._hangs[stream.number] = Fence()
-        return Action(partial(self._begin_hang, fence, command))
+    def hang(self, stream: TenantStream, command: Command) -> None:
+        """Holds the stream here, as if the command never ended. That holds no device."""
+        self._hangs[stream.number] = fence = Fence()
+        stream.do_next(Wait(fence))
+        if limit_ns := self.account.command_limit_ns:
+            failure = failure_of(Fault.HANG, self._scheduler.now, command)
+            time_out = partial(self._scheduler.cancel, fence, failure)
+            stream.alarm = self._scheduler.call_later(self.account, limit_ns, time_out)
 
     def abort(self) -> Task:
         for stream in self.streams():
@@ -73,16 +76,21 @@ class Victim:
             self._contexts.cancel_work(stream, _ABORTED)
             yield 4
 
-    def end_hangs(self) -> None:
+    def reset(self) -> None:
+        """Cancels the work of its hung streams, and calls off the faults that its streams hold."""
+        self.resets += 1
         hangs, self._hangs = self._hangs, {}
         for fence in hangs.values():
+            for stream in [*fence.waiters]:
+                stream.failure = _RESET
+                self._contexts.cancel_work(stream, _RESET)
             self._scheduler.cancel(fence, _RESET)
 
     def revive(self) -> None:
         """Lets the contexts that a fault has stopped take work again."""
         self._contexts.resources[self.device].has_faulted = False
         for context in self._own_contexts():
-            if context.failure is not None and context.failure.code in STOPPING_CODES:
+            if context.failure is not None and is_injected(context.failure):
                 context.failure = None
                 self._process.tell(context.state())
 
@@ -97,10 +105,3 @@ class Victim:
                 stream.failure = failure
                 self._contexts.cancel_work(stream, failure)
             yield 4
-
-    def _begin_hang(self, fence: Fence, command: Command, stream: TenantStream) -> None:
-        stream.do_next(Wait(fence))
-        if (limit_ns := self.account.command_limit_ns) and fence.is_pending:
-            failure = failure_of(Fault.HANG, self._scheduler.now, command)
-            time_out = partial(self._scheduler.cancel, fence, failure)
-            stream.alarm = self._scheduler.call_later(self.account, limit_ns, time_out)

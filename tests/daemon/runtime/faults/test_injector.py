@@ -1,6 +1,7 @@
 """Injected faults, as real programs meet them. The codes are the vendor's."""
 
 import ctypes
+import os
 import threading
 
 import numpy as np
@@ -26,7 +27,7 @@ from rig.pyacl import (
 )
 
 KERNEL, ECC, LOST, OOM = 507015, 507054, 507010, 207001
-TIMED_OUT, SYNC_TIMED_OUT, TASKS_ABORTED = 507014, 507046, 107022
+TIMED_OUT, SYNC_TIMED_OUT, TASKS_ABORTED, STREAM_ABORTED = 507014, 507046, 107022, 107023
 
 
 @pytest.fixture
@@ -189,6 +190,40 @@ def test_a_hang_ends_in_each_of_the_vendors_ways(daemon, ending):
         return
     ok(acl.rt.stream_abort(stream) if ending == "stream abort" else acl.rt.device_task_abort(0, 0))
     add_up(stream, 3)
+
+
+@pytest.mark.tenant
+@pytest.mark.parametrize(("fault", "code"), [("kernel", KERNEL), ("hang", STREAM_ABORTED)])
+def test_a_reset_heals_a_context_that_stops_on_failure(daemon, fault, code):
+    stream = start()
+    ok(acl.rt.set_stream_failure_mode(stream, 1))
+    npumux.inject(fault, at=1)
+    delay(1, stream)
+    eventually(lambda: faults(daemon) == [fault, ""])
+    npumux.inject("reset")
+    fails(acl.rt.synchronize_stream(stream), code)
+    assert ok(acl.rt.query_device_status(0)) == 0
+    add_up(stream, 3)
+
+
+@pytest.mark.tenant
+@pytest.mark.parametrize("is_reset", [False, True])
+def test_a_hang_now_holds_queued_work_unless_a_reset_comes_first(daemon, is_reset):
+    stream, total, one = start(), floats(0), floats(1)
+    add_up(stream, 1)
+    tenant = daemon.tenants()[os.getpid()].id
+    npumux.suspend(tenant)
+    for _ in range(3):
+        ok(launch("Add", [total, one], [total], stream))
+    ok(acl.rt.stream_query(stream))
+    npumux.inject("hang")
+    if is_reset:
+        npumux.inject("reset")
+    npumux.resume(tenant)
+    expected = (0, [3]) if is_reset else (SYNC_TIMED_OUT, [1])
+    eventually(lambda: total.read() == expected[1])
+    status = acl.rt.synchronize_stream_with_timeout(stream, 60_000 if is_reset else 20)
+    assert (status, total.read()) == expected
 
 
 @pytest.mark.tenant
