@@ -2,15 +2,17 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from operator import attrgetter
 from pathlib import Path
 from textwrap import fill
 
 from npumux_protocol.c_api.declarations import Function, Home
 from npumux_protocol.c_api.headers import HEADERS
+from npumux_protocol.chip import Architecture
 from npumux_protocol.dtypes import ELEMENTS, FLOATS, INTEGERS, WIDE_UNSIGNED
-from npumux_protocol.operators import ACLNN, ACLOP
+from npumux_protocol.enums import DataType
+from npumux_protocol.operators import ACLNN, ACLOP, chip_rule
 from npumux_protocol.operators.aten import ATEN, FAMILIES
 from npumux_protocol.operators.aten.rows import FLOAT8
 from npumux_protocol.operators.signature import (
@@ -66,7 +68,7 @@ def _operators() -> Iterator[str]:
         for each in signatures:
             if each.back_end is BackEnd.NUMPY:
                 parameters = ", ".join(map(_parameter, each.parameters))
-                table[parameters, _dtypes(each)].append(f"`{prefix}{each.name}`")
+                table[parameters, _dtypes(each.dtypes)].append(f"`{prefix}{each.name}`")
         lines = (f"| {', '.join(names)} | {' | '.join(row)} |" for row, names in table.items())
         yield f"### {title}"
         yield "\n".join(["| Operators | Parameters | Dtypes |", "|---|---|---|", *lines])
@@ -81,10 +83,77 @@ def _operators() -> Iterator[str]:
         for each in sorted(signatures, key=attrgetter("name")):
             if not each.name.startswith("Inplace") or each.name[len("Inplace") :] not in names:
                 star = "\\*" * (f"Inplace{each.name}" in names)
-                by_dtypes[_dtypes(each)].append(f"`{each.name}`{star}")
+                by_dtypes[_dtypes(each.dtypes)].append(f"`{each.name}`{star}")
         lines = (f"| {', '.join(marked)} | {dtypes} |" for dtypes, marked in by_dtypes.items())
         yield f"### {title}"
         yield "\n".join(["| Operators | Dtypes |", "|---|---|", *lines])
+    yield from _chip_rules()
+
+
+def _chip_rules() -> Iterator[str]:
+    yield "## What the chips accept"
+    yield (
+        "These are the `aclnn` operators' [chip rules](chips.md). An operand that is not named has "
+        "no rule\nbeyond npumux's own dtypes. The 310P has the 910B's dtypes without bfloat16, "
+        "unless its column\nsays otherwise."
+    )
+    table = defaultdict(list)
+    for each in ACLNN:
+        if each.chip_rules:
+            table[_rule_cells(each.chip_rules)].append(f"`{each.name}`")
+    lines = (f"| {', '.join(names)} | {' | '.join(row)} |" for row, names in table.items())
+    heading = "| Operators | Dtypes on the 910B | On the 310P | Other rules |"
+    yield "\n".join([heading, "|---|---|---|---|", *lines])
+    unknown = ", ".join(f"`{each.name}`" for each in ACLNN if not each.chip_rules)
+    known = ", ".join(f"`{each.name}`" for each in ACLOP if each.chip_rules)
+    yield fill(
+        f"**No rules were found** for the `aclnn` operators {unknown}, nor for any `aclop` "
+        f"operator but {known}, whose rules are those of its `aclnn` form.",
+        100,
+    )
+
+
+def _rule_cells(rules: tuple[chip_rule.ChipRule, ...]) -> tuple[str, ...]:
+    on_910b, on_310p, others = [], [], []
+    for rule in rules:
+        if isinstance(rule, chip_rule.Dtypes):
+            subject = _quoted(rule.operands) + ", promoted" * isinstance(rule, chip_rule.Promoted)
+            on_910b.append(f"{subject}: {_dtypes(rule.on_910b)}")
+            if rule.on_310p:
+                on_310p.append(f"{subject}: {_dtypes(rule.on(Architecture.ASCEND_310P))}")
+        elif isinstance(rule, chip_rule.NotOn310P):
+            on_310p.append("no kernel")
+        elif isinstance(rule, chip_rule.OnCube):
+            on_310p.append("float32 needs `cubeMathType` 1 or 2")
+        else:
+            others.append(_other_rule(rule))
+    return tuple("; ".join(each) for each in (on_910b, on_310p, others))
+
+
+def _other_rule(rule: chip_rule.ChipRule) -> str:
+    match rule:
+        case chip_rule.SameDtype():
+            return f"{_quoted(rule.operands)} share a dtype"
+        case chip_rule.SameShape():
+            return f"{_quoted(rule.operands)} share a shape"
+        case chip_rule.Holds():
+            return f"`{rule.output}` can hold {_quoted(rule.inputs)}"
+        case chip_rule.Rank():
+            return f"{_quoted(rule.operands)}: rank at most {rule.most}"
+        case chip_rule.ChannelsFirst():
+            formats = " or ".join(chip_rule.CHANNELS_FIRST[rank].name for rank in rule.ranks)
+            return f"{_quoted(rule.operands)}: format {formats} at that rank"
+        case chip_rule.Undilated():
+            return "`dilation` is 1"
+        case chip_rule.NaturalExponent():
+            return "no negative power of integers"
+        case chip_rule.Attention():
+            return "[heads, masks and modes](chips.md#attention)"
+    raise ValueError(f"{rule} has no description")
+
+
+def _quoted(names: str) -> str:
+    return ", ".join(f"`{name}`" for name in names.split())
 
 
 def _parameter(parameter: Parameter) -> str:
@@ -107,11 +176,11 @@ def _default(value: object) -> str:
     return getattr(value, "name", None) or str([*value] if isinstance(value, tuple) else value)
 
 
-def _dtypes(signature: Signature) -> str:
+def _dtypes(dtypes: Collection[DataType]) -> str:
     """Names the dtypes, by their groups where it can."""
-    if signature.dtypes == ANY:
+    if set(dtypes) == set(ANY):
         return "any"
-    words, rest = [], list(signature.dtypes)
+    words, rest = [], [each for each in ELEMENTS if each in dtypes]
     for word, group in _DTYPE_GROUPS.items():
         if set(group) <= set(rest):
             words.append(word)

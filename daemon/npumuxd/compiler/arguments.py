@@ -9,6 +9,7 @@ from npumux_protocol.codes import AclError, Code, unsupported
 from npumux_protocol.enums import DataType
 from npumux_protocol.limits import OPERANDS
 from npumux_protocol.messages import Interface, KernelSpec, TensorSpec
+from npumux_protocol.operators.chip_rule import NEGATIVE_EXPONENT
 from npumux_protocol.operators.signature import (
     ANY,
     INDICES,
@@ -63,6 +64,7 @@ class Arguments:
 def match_arguments(signature: Signature, spec: KernelSpec) -> Arguments:
     """Raises `ValueError` for a wrong argument, and `AclError` for an unsupported one."""
     given = {name: value[0] if len(value) == 1 else None for name, value in spec.attributes}
+    given.pop(NEGATIVE_EXPONENT, None)  # Only the chip's rules read it.
     arguments = Arguments()
     if spec.interface == Interface.ACLNN:
         lists = [each for each in _operands(signature) if each.many and each.name in given]

@@ -12,9 +12,16 @@ class Fuse(NamedTuple):
     normal_form: bytes
 
 
-Job = Fuse | KernelSpec
+class LargeCall(NamedTuple):
+    """A call with so many operands that checking it would hold up the daemon's loop."""
+
+    spec: KernelSpec
+    chip_name: str
+
+
+Job = Fuse | LargeCall | KernelSpec
 """A `KernelSpec` here is a call of an operator that another package has added."""
 Outcome = Blueprint | Refused
 
-JOBS: Codec[Job] = Codec([Fuse, KernelSpec])
+JOBS: Codec[Job] = Codec([Fuse, LargeCall, KernelSpec])
 OUTCOMES: Codec[Outcome] = Codec([Blueprint, Refused])

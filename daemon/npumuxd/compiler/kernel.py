@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from npumux_protocol.codes import Code
+from npumux_protocol.codes import AclnnCode, Code
 from npumux_protocol.messages import AttributeSpec, Builtin, Values
 from npumux_protocol.operators.signature import Access
 from npumux_protocol.wire import Codec
@@ -150,6 +150,11 @@ class Kernel:
     def fault(self) -> Code:
         is_model = self.recipe.function == EXECUTE_MODEL
         return Code.RT_MODEL_EXECUTE if is_model else Code.RT_AICORE_EXCEPTION
+
+
+def code_of(value: int) -> Code | AclnnCode:
+    """Restores the type of an error code that has crossed from the compile process."""
+    return AclnnCode(value) if value in list(AclnnCode) else Code(value)
 
 
 def build(blueprint: Blueprint, ids: Iterator[int], size: int) -> Kernel:

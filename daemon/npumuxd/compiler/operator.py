@@ -1,6 +1,7 @@
 """Compiles one call of an operator that is in the tables.
 
-Every call is first checked against its signature. Its back end then makes the recipe.
+Every call is first checked against its signature. Its back end then makes the recipe, and the
+chip's rules say whether the real chip would refuse it.
 """
 
 from collections.abc import Iterable
@@ -14,6 +15,8 @@ from npumux_protocol.operators.signature import DELAY, BackEnd, Signature
 
 from .arguments import match_arguments
 from .aten import compile_aten
+from .chip_call import ChipCall
+from .chip_rules import first_refusal
 from .kernel import Blueprint, Piece, Recipe
 from .numpy import compile_numpy
 from .tensors import spans_of
@@ -78,4 +81,17 @@ def _compile(signature: Signature, spec: KernelSpec, chip: Chip) -> Blueprint:
     if signature.function == DELAY:
         piece = Piece(Recipe(DELAY), arguments.attributes["microseconds"] * 1000)
         return Blueprint(spec.name, (piece,), spans_of(spec, []), ())
-    return _BACK_ENDS[signature.back_end](signature, spec, arguments)
+    refusal = first_refusal(signature.chip_rules, ChipCall(chip, signature, spec, arguments))
+    if refusal is None:
+        return _BACK_ENDS[signature.back_end](signature, spec, arguments)
+
+    is_aclnn = spec.interface == Interface.ACLNN
+    code = refusal.code if is_aclnn else Code.INVALID_PARAM
+    try:
+        blueprint = _BACK_ENDS[signature.back_end](signature, spec, arguments)
+    except ValueError as error:
+        raise AclError(code, str(error)) from None
+    if refusal.is_fatal:
+        raise AclError(code, refusal.reason)
+    text = f"{chip.name} refuses {'aclnn' * is_aclnn}{spec.name}: {refusal.reason}"
+    return blueprint._replace(chip_refusal=text, chip_refusal_code=code.value)

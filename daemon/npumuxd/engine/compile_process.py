@@ -1,4 +1,4 @@
-"""The process that compiles graphs, super kernels and other packages' operators.
+"""The process that compiles graphs, super kernels, large calls and other packages' operators.
 
 These can take long or crash, so they are kept out of the daemon's loop. It runs as `python -m
 npumuxd.engine.compile_process SOCKET_FD DAEMON_PID IS_SHARED`.
@@ -8,14 +8,15 @@ import socket
 import sys
 from difflib import get_close_matches
 
+from npumux_protocol.chip import CHIPS
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.messages import KernelSpec, Refused
 
 from ..compiler.fusion import compile_fusion
 from ..compiler.installed import compile_installed
-from ..compiler.jobs import JOBS, OUTCOMES, Fuse, Job
+from ..compiler.jobs import JOBS, OUTCOMES, Fuse, Job, LargeCall
 from ..compiler.kernel import Blueprint
-from ..compiler.operator import SIGNATURES
+from ..compiler.operator import SIGNATURES, compile_operator
 from ..plugins.operators import installed_names, installed_operator
 from ..system import linux, packets
 
@@ -35,8 +36,7 @@ def main() -> None:
 
 def _answer(job: Job) -> bytes:
     try:
-        blueprint = compile_fusion(*job) if isinstance(job, Fuse) else _compile_by_name(job)
-        answer = OUTCOMES.encode(blueprint)
+        answer = OUTCOMES.encode(_compile(job))
         OUTCOMES.decode(answer)  # What the daemon could not read must fail here.
     except AclError as error:
         return OUTCOMES.encode(Refused(error.code, f"{error.message:.1000}"))
@@ -44,6 +44,15 @@ def _answer(job: Job) -> bytes:
         message = f"{getattr(job, 'name', 'the outline')} cannot be compiled: {error!r:.500}"
         return OUTCOMES.encode(Refused(Code.OP_LOAD_FAILED, message))
     return answer
+
+
+def _compile(job: Job) -> Blueprint:
+    if isinstance(job, Fuse):
+        return compile_fusion(job.normal_form)
+    if isinstance(job, LargeCall):
+        spec = job.spec
+        return compile_operator(SIGNATURES[spec.interface][spec.name], spec, CHIPS[job.chip_name])
+    return _compile_by_name(job)
 
 
 def _compile_by_name(spec: KernelSpec) -> Blueprint:

@@ -53,7 +53,7 @@ class Machine:
         """How many tenants have a context on each device."""
         self.exports = Exports(key_seed)
         self.value_waits = ValueWaits(self.scheduler, self.effects)
-        self.kernels = KernelCache(self.scheduler, self.effects)
+        self.kernels = KernelCache(self.scheduler, self.effects, config.chip)
         self.libraries = LibraryLoads(self.effects)
         self.faults = Injector(self.scheduler)
         self.handles = count(first_handle, 16)

@@ -4,10 +4,11 @@ Each row is a `Signature`, which names the function that computes it. An operato
 `aclnn` forms are two rows on one function, because the vendor gives them different parameters.
 """
 
-from . import aclnn
-from .aclop import ACLOP
+from . import aclnn, aclop
 from .aten import ATEN
+from .chip_tables import ACLNN_TABLES, ACLOP_TABLES, with_chip_rules
 
-ACLNN = (*aclnn.SIGNATURES, *ATEN)
+ACLNN = with_chip_rules((*aclnn.SIGNATURES, *ATEN), ACLNN_TABLES)
+ACLOP = with_chip_rules(aclop.SIGNATURES, ACLOP_TABLES)
 
 __all__ = ["ACLNN", "ACLOP"]

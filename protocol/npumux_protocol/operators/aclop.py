@@ -56,7 +56,7 @@ def pairs(table: str) -> list[tuple[str, str]]:
 
 REDUCTIONS = (("Sum", "sum", NUMBERS), ("Prod", "prod", NUMBERS), ("Max", "amax", NUMBERS), ("Min", "amin", NUMBERS), ("Mean", "mean", FLOATS))
 
-ACLOP = (
+SIGNATURES = (
     Signature("Delay", DELAY, (Attribute("microseconds", INT, "microseconds", allowed=range(DAY_IN_MICROSECONDS + 1)),), FREE, ()),
     # Arithmetic, comparison and select
     *(Signature(*each, (X1, X2, Y), SAME, REALS) for each in pairs("Add:add Mul:multiply")),

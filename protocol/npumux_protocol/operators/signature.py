@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from ..dtypes import ELEMENTS
 from ..enums import DataType
+from .chip_rule import ChipRule
 
 Dtypes = tuple[DataType, ...]
 Value = bool | int | float | str | tuple[int, ...]
@@ -177,6 +178,8 @@ class Signature(NamedTuple):
     header: str = ""
     """The stem of its `aclnn` header, where that is not its name in snake case."""
     back_end: BackEnd = BackEnd.NUMPY
+    chip_rules: tuple[ChipRule, ...] = ()
+    """What a chip asks of a call, from `chip_tables/`. It is empty if that is not known."""
 
 
 DELAY = "delay"

@@ -13,6 +13,7 @@ from itertools import count
 import msgpack
 from cachetools import LRUCache
 
+from npumux_protocol.chip import Chip
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.limits import BYTES_A_CACHE_SLOT, CACHED_KERNELS, COMPILE_SECONDS
 from npumux_protocol.messages import CacheStatus, Refused
@@ -20,13 +21,16 @@ from npumux_protocol.models import ModelCall
 from npumux_protocol.wire import decode_kernel_spec, decode_part
 
 from ...compiler.fusion import name_of, normal_form
-from ...compiler.jobs import Fuse, Job, Outcome
-from ...compiler.kernel import BUILTIN_KERNELS, Blueprint, Kernel, build
+from ...compiler.jobs import Fuse, Job, LargeCall, Outcome
+from ...compiler.kernel import BUILTIN_KERNELS, Blueprint, Kernel, build, code_of
 from ...compiler.models import compile_model_call
 from ...compiler.operator import check_bounds, compile_operator, signature_of
 from ...effects import Effect, KillCompiler, StartCompiling
 from ...scheduler.scheduler import Scheduler
 from ...scheduler.stream import Alarm
+
+_OPERANDS_IN_THE_LOOP = 384
+"""A call with more takes over 10 ms to check, so it goes to the compile process."""
 
 Uid = int
 Key = tuple[Uid, bytes | str]
@@ -45,7 +49,8 @@ class Compilation:
 class KernelCache:
     """Each look-up returns a kernel or a compilation to wait for, or raises `AclError`."""
 
-    def __init__(self, scheduler: Scheduler, effects: list[Effect]) -> None:
+    def __init__(self, scheduler: Scheduler, effects: list[Effect], chip: Chip) -> None:
+        self._chip = chip
         self._scheduler = scheduler
         self._effects = effects
         self._ids = count(max(BUILTIN_KERNELS) + 1)
@@ -70,9 +75,11 @@ class KernelCache:
             return found
         spec = decode_kernel_spec(packed)
         check_bounds(spec)
-        if signature := signature_of(spec):
-            return self._keep(key, compile_operator(signature, spec), len(packed))
-        return Compilation(key, spec, len(packed), next(self._ids))
+        signature = signature_of(spec)
+        if signature and len(spec.inputs) + len(spec.outputs) <= _OPERANDS_IN_THE_LOOP:
+            return self._keep(key, compile_operator(signature, spec, self._chip), len(packed))
+        job = LargeCall(spec, self._chip.name) if signature else spec
+        return Compilation(key, job, len(packed), next(self._ids))
 
     def operator_from_json(self, uid: Uid, text: bytes) -> Kernel | Compilation:
         try:
@@ -88,7 +95,7 @@ class KernelCache:
         )
 
     def fusion(self, uid: Uid, kernels: Sequence[Kernel], outline: bytes) -> Kernel | Compilation:
-        form = normal_form(kernels, outline)
+        form = normal_form(kernels, outline, self._chip)
         key, size = (uid, name_of(form)), len(form) + len(outline)
         return self._find(key) or Compilation(key, Fuse(form), size, next(self._ids))
 
@@ -120,7 +127,7 @@ class KernelCache:
             self._start_next()
         result: Kernel | AclError
         if isinstance(outcome, Refused):
-            result = AclError(Code(outcome.code), outcome.message)
+            result = AclError(code_of(outcome.code), outcome.message)
         else:
             result = self._keep(done.key, outcome, done.size)
         while done.waiters:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 
-from npumux_protocol.codes import AclError, AclnnCode, Code
+from npumux_protocol.codes import AclError, Code
 from npumux_protocol.limits import (
     COMPILES_PER_TENANT,
     FUSED_STEPS,
@@ -14,7 +14,7 @@ from npumux_protocol.limits import (
 )
 from npumux_protocol.messages import Advisory, Compile, Form, Reply
 
-from ...compiler.kernel import BUILTIN_KERNELS, Kernel
+from ...compiler.kernel import BUILTIN_KERNELS, Kernel, code_of
 from ...scheduler.pacing import Task
 from ..process import Process, ViolationError
 from .budget import KernelBudget
@@ -24,7 +24,6 @@ from .libraries import LibraryLoads
 _COMPILE_EFFORT = 16
 _SPEC_BYTES_PER_EFFORT = 8
 _MOST_ADVISORIES = 100
-_CODES: dict[int, Code | AclnnCode] = {each.value: each for each in (*Code, *AclnnCode)}
 
 
 class KernelTable:
@@ -129,7 +128,7 @@ class KernelTable:
         settings = self._process.settings
         if isinstance(result, Kernel) and result.chip_refusal and not result.is_fused:
             if settings.is_strict:
-                result = AclError(_CODES[result.chip_refusal_code], result.chip_refusal)
+                result = AclError(code_of(result.chip_refusal_code), result.chip_refusal)
             elif not settings.is_checked:
                 self._advise(result.chip_refusal)
         self._load_library(ticket, result)
@@ -138,7 +137,7 @@ class KernelTable:
         if refusal in self._advised or len(self._advised) == _MOST_ADVISORIES:
             return
         self._advised.add(refusal)
-        text = f"{refusal}. It runs here, but not with --strict"
+        text = f"{refusal}. npumux lets it pass, unless you run with --strict"
         if len(self._advised) == _MOST_ADVISORIES:
             text += ". Further such calls are not shown"
         self._process.tell(Advisory(text))
