@@ -67,7 +67,6 @@ CHIPS = {
     )
 }
 DEFAULT_CHIP = CHIPS["Ascend910B4"]
-CUBE_CORES = DEFAULT_CHIP.cube_cores
 
 VENDOR_CHIP_NAMES = frozenset(
     f"Ascend{model}"
