@@ -39,7 +39,8 @@ def _ascend_910b(name: str, cube_cores: int, memory_gib: int, l2_mib: int) -> Ch
         memory_bytes=memory_gib << 30,
         l2_bytes=l2_mib << 20,
         vector_buffer_bytes=192 << 10,
-        compatible_prefixes=("Ascend910B", "Ascend910_93"),
+        # Ascend910B with no digit after it is a chip of the first generation.
+        compatible_prefixes=(*(f"Ascend910B{digit}" for digit in "1234"), "Ascend910_93"),
         has_bfloat16=True,
         saturates=False,
     )

@@ -24,7 +24,6 @@ from npumux_protocol.operators.signature import (
     Operand,
     Parameter,
     Scalar,
-    Signature,
     Support,
 )
 

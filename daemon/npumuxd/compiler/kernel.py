@@ -52,6 +52,8 @@ class Recipe(NamedTuple):
     scalar_via: tuple[str, ...] = ()
     """If the first scalar stands in for an input, the dtypes that it passes through."""
     program: bytes = b""
+    cube_math_type: int | None = None
+    """If the operator has that parameter, its value, which only the overflow check heeds."""
 
     def accesses(self, count: int) -> tuple[Access, ...]:
         """What the function does with the memory behind each of a launch's `count` addresses."""
@@ -100,8 +102,9 @@ class Blueprint(NamedTuple):
     spans: Values
     """The bytes that must lie behind each address of a launch."""
     facts: Values
-    """For an operator, each output's dtype, rank and dims. For an outline, the bytes of its
-    workspace, which is the last address, its cube and vector cores, and each internal's offset."""
+    """For an `aclnn` call, the bytes of workspace that it would ask for on the chip. For another
+    operator, each output's dtype, rank and dims. For an outline, the bytes of its workspace, which
+    is the last address, its cube and vector cores, and each internal's offset."""
     accesses: Values = ()
     """For an outline, the `Access` to each address. An operator's follow from its recipe."""
     chip_refusal: str = ""

@@ -13,7 +13,8 @@ from npumux_protocol.messages import Interface, KernelSpec
 from npumux_protocol.operators import ACLNN, ACLOP
 from npumux_protocol.operators.signature import DELAY, BackEnd, Signature
 
-from .arguments import match_arguments
+from .aclnn_workspace import workspace_bytes
+from .arguments import Arguments, match_arguments
 from .aten import compile_aten
 from .chip_call import ChipCall
 from .chip_rules import first_refusal
@@ -83,15 +84,26 @@ def _compile(signature: Signature, spec: KernelSpec, chip: Chip) -> Blueprint:
         return Blueprint(spec.name, (piece,), spans_of(spec, []), ())
     refusal = first_refusal(signature.chip_rules, ChipCall(chip, signature, spec, arguments))
     if refusal is None:
-        return _BACK_ENDS[signature.back_end](signature, spec, arguments)
+        return _blueprint(signature, spec, arguments)
 
     is_aclnn = spec.interface == Interface.ACLNN
     code = refusal.code if is_aclnn else Code.INVALID_PARAM
     try:
-        blueprint = _BACK_ENDS[signature.back_end](signature, spec, arguments)
+        blueprint = _blueprint(signature, spec, arguments)
     except ValueError as error:
         raise AclError(code, str(error)) from None
     if refusal.is_fatal:
         raise AclError(code, refusal.reason)
     text = f"{chip.name} refuses {'aclnn' * is_aclnn}{spec.name}: {refusal.reason}"
     return blueprint._replace(chip_refusal=text, chip_refusal_code=code.value)
+
+
+def _blueprint(signature: Signature, spec: KernelSpec, arguments: Arguments) -> Blueprint:
+    blueprint = _BACK_ENDS[signature.back_end](signature, spec, arguments)
+    if spec.interface == Interface.ACLNN:
+        blueprint = blueprint._replace(facts=(workspace_bytes(signature, arguments),))
+    for name, value in spec.attributes:
+        if name == "cubeMathType" and value and type(value[0]) is int:
+            recipe = blueprint.pieces[0].recipe._replace(cube_math_type=value[0])
+            blueprint = blueprint._replace(pieces=(Piece(recipe),))
+    return blueprint

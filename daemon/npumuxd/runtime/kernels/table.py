@@ -130,10 +130,11 @@ class KernelTable:
             if settings.is_strict:
                 result = AclError(code_of(result.chip_refusal_code), result.chip_refusal)
             elif not settings.is_checked:
-                self._advise(result.chip_refusal)
+                self.advise(result.chip_refusal)
         self._load_library(ticket, result)
 
-    def _advise(self, refusal: str) -> None:
+    def advise(self, refusal: str) -> None:
+        """Warns the program, once, of something that the chip would refuse."""
         if refusal in self._advised or len(self._advised) == _MOST_ADVISORIES:
             return
         self._advised.add(refusal)

@@ -9,7 +9,6 @@ from npumux_protocol.chip import CHIPS
 from npumux_protocol.dtypes import BY_NAME
 from npumux_protocol.fusion import Outline
 from npumux_protocol.settings import Settings
-from npumuxd import effects as e
 from npumuxd.compiler.fusion import compile_fusion
 from npumuxd.compiler.jobs import JOBS, OUTCOMES
 from npumuxd.engine.compile_process import _answer
@@ -66,7 +65,9 @@ def test_a_warning_is_for_each_reason_and_not_for_each_shape(runtime):
 
 def test_warnings_are_bounded(runtime, monkeypatch):
     monkeypatch.setattr("npumuxd.runtime.kernels.table._MOST_ADVISORIES", 2)
-    first, last, none = (ask(runtime, PLAIN, negation(x))[0] for x in ("int16", "uint8", "bfloat16"))
+    first, last, none = (
+        ask(runtime, PLAIN, negation(x))[0] for x in ("int16", "uint8", "bfloat16")
+    )
     assert ["not shown" in each for each in (*first, *last, *none)] == [False, True]
 
 
