@@ -10,6 +10,7 @@ from rich.progress import track
 from rich.table import Table
 
 from . import (
+    checking,
     crowd,
     decisions,
     endurance,
@@ -43,6 +44,7 @@ MEASURES = {
     "service": models.service,
     "idle": idle.measure,
     "limits": limits.measure,
+    "checking": checking.measure,
     "crowd": crowd.measure,
     "endurance": endurance.measure,
 }
