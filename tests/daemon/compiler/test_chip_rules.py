@@ -141,6 +141,11 @@ def test_an_output_of_another_shape_fails_at_the_call_unless_it_ran_before():
     assert caught.value.code == INVALID
 
 
+def test_bounds_may_broadcast_the_input_of_a_clamp():
+    large = t("float32", 2, 3)
+    assert verdict("ClampMaxTensor", self_=t("float32", 3), bound=large, out=large) == 0
+
+
 def test_a_call_with_nothing_to_compute_is_not_judged():
     assert verdict("Neg", self_=t("int16", 0), out=t("int16", 0)) == 0
 
