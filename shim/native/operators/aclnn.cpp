@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/boundary.hpp"
+#include "checking/reports.hpp"
 #include "memory/memory.hpp"
 #include "operators/aclnn_objects.hpp"
 #include "tenant/launch.hpp"
@@ -19,7 +20,14 @@ struct Executor {
   Operands outputs;
   Bytes scalars;
   std::vector<const aclTensor*> resized;
+  uint64_t workspace_bytes;
   bool is_repeatable = false;
+};
+
+// The memory that a program gives to the second phase. No engine uses it.
+struct Workspace {
+  void* data;
+  uint64_t size;
 };
 
 using Executors = Registry<aclOpExecutor, Executor>;
@@ -87,7 +95,8 @@ void launch_and_resize(Tenant& self, const Executor& executor, std::vector<int64
                        aclrtStream stream) {
   DeviceBlock notes(self, executor.resized.size() * sizeof(ShapeNote));
   notes.use_on(self.target(stream).stream);
-  addresses.push_back(notes.address());
+  const size_t operands = executor.inputs.addresses.size() + executor.outputs.addresses.size();
+  addresses.insert(addresses.begin() + static_cast<ptrdiff_t>(operands), notes.address());
   launch(self, *executor.kernel, addresses, executor.scalars, stream);
   api::aclrtSynchronizeStream(stream);
   const auto* note = reinterpret_cast<const ShapeNote*>(notes.data());
@@ -101,19 +110,57 @@ void launch_and_resize(Tenant& self, const Executor& executor, std::vector<int64
   }
 }
 
-void launch_once(std::string_view name, aclOpExecutor* handle, bool lacks_workspace,
+// Says what is wrong with a workspace, or nothing if the chip could use it.
+std::string flaw_of(Tenant& self, const Workspace& given, uint64_t needed) {
+  if (given.data == nullptr) return "was given a null pointer";
+  if (given.size < needed) return join("was given ", given.size);
+  return self.look([&](Mirror& mirror) -> std::string {
+    const int64_t address = as_number(given.data);
+    try {
+      const BlockOpened& block = mirror.block(address, 0, "the workspace");
+      const auto room = static_cast<uint64_t>(block.address + block.size - address);
+      return room < needed ? join("was given an allocation that ends after ", room) : "";
+    } catch (const Error&) {
+      return "was given a pointer to host memory, or to memory that has been freed";
+    }
+  });
+}
+
+// Returns whether the launch would write to the workspace. After a finding, a checked program runs
+// on without it. A strict one is refused.
+bool check_workspace(Tenant& self, const Executor& executor, const Workspace& given) {
+  if (executor.workspace_bytes == 0) {
+    if (given.size > 0) require(given.data, "workspace");
+    return false;
+  }
+  const std::string flaw = flaw_of(self, given, executor.workspace_bytes);
+  if (flaw.empty()) return true;
+  const std::string name = join("aclnn", executor.name);
+  const std::string message =
+      join(name, " needs a workspace of ", executor.workspace_bytes, " bytes, but ", flaw);
+  complain(self, "workspace", name, message,
+           join("Allocate the size that ", name, "GetWorkspaceSize gives with aclrtMalloc, ",
+                "and pass both the pointer and that size"));
+  if (!self.is_strict()) return false;
+  require(given.data, "workspace");
+  fail(ACL_ERROR_INVALID_PARAM, message);
+}
+
+void launch_once(std::string_view name, aclOpExecutor* handle, const Workspace& workspace,
                  aclrtStream stream) {
   require(handle, "executor");
   const auto executor = Executors::get(handle);
   if (!executor->is_repeatable) Executors::remove(handle);
-  if (lacks_workspace) throw NullError("workspace");
   const auto self = tenant();
+  const bool uses_workspace = check_workspace(*self, *executor, workspace);
   if (executor->name != name) {
     fail(ACL_ERROR_INVALID_PARAM, "the executor is from aclnn", executor->name, "GetWorkspaceSize");
   }
   std::vector<int64_t> addresses = executor->inputs.addresses;
   const std::vector<int64_t>& outputs = executor->outputs.addresses;
   addresses.insert(addresses.end(), outputs.begin(), outputs.end());
+  // The checker looks for races on the workspace too, so its address follows the operands'.
+  if (uses_workspace && self->is_checked()) addresses.push_back(as_number(workspace.data));
   executor->resized.empty() ? launch(*self, *executor->kernel, addresses, executor->scalars, stream)
                             : launch_and_resize(*self, *executor, addresses, stream);
 }
@@ -158,7 +205,14 @@ Preparation& Preparation::resized(const char* name, const aclTensor* tensor) {
 // The value is sent with each launch, but its dtype is part of the kernel.
 Preparation& Preparation::scalar(const char* name, const aclScalar* value) {
   add(value, scalars_);
-  return value ? attribute(name, Scalars::get(value)->dtype) : *this;
+  if (value == nullptr) return *this;
+  const auto found = Scalars::get(value);
+  // The chip refuses a negative power of integers in this phase, so the kernel needs that sign.
+  const auto* integer = std::get_if<int64_t>(&found->value);
+  if (integer && *integer < 0 && std::string_view(name) == "exponent") {
+    attribute("negative exponent", true);
+  }
+  return attribute(name, found->dtype);
 }
 
 Preparation& Preparation::scalar(const char*, const aclScalarList* values) {
@@ -212,16 +266,21 @@ void Preparation::finish(uint64_t* workspace_size, aclOpExecutor** executor) {
   if (scalars.data.size() > SCALAR_BYTES) {
     fail(ACL_ERROR_INVALID_PARAM, "the scalars take more than ", SCALAR_BYTES, " bytes");
   }
-  *executor = Executors::add({spec_.name, tenant()->kernel(spec_), std::move(inputs_),
-                              std::move(outputs_), std::move(scalars), resized_});
-  *workspace_size = 0;
+  const auto self = tenant();
+  const auto kernel = self->kernel(spec_);
+  // The kernel's one fact is the workspace that the chip would need. Other programs are spared it.
+  const bool asks = self->is_checked() || self->is_strict();
+  const auto needed = static_cast<uint64_t>(asks ? kernel->facts.at(0) : 0);
+  *executor = Executors::add({spec_.name, kernel, std::move(inputs_), std::move(outputs_),
+                              std::move(scalars), resized_, needed});
+  *workspace_size = needed;
 }
 
 aclnnStatus execute(const char* function, void* workspace, uint64_t workspace_size,
                     aclOpExecutor* executor, aclrtStream stream) {
   const std::string_view name = function + std::strlen("aclnn");
   return guarded(function, Codes::aclnn,
-                 [&] { launch_once(name, executor, workspace_size > 0 && !workspace, stream); });
+                 [&] { launch_once(name, executor, {workspace, workspace_size}, stream); });
 }
 
 void api::aclSetAclOpExecutorRepeatable(aclOpExecutor* executor) {
