@@ -61,7 +61,7 @@ def endless():
 def atc(source, *flags, status=0):
     """Returns what it said."""
     common = f"--model={source}", "--framework=5", f"--output={source.with_suffix('')}"
-    arguments = [*common, "--soc_version", "Ascend310P3", *map(str, flags)]
+    arguments = [*common, "--soc_version", "Ascend910B4", *map(str, flags)]
     done = CliRunner().invoke(atc_command, arguments, catch_exceptions=False)
     assert done.exit_code == status, done.output
     return done.output

@@ -7,37 +7,57 @@ from itertools import product
 import msgpack
 import numpy as np
 
+from npumux_protocol.chip import CHIPS
+
+from ..checker.remarks import Remark
 from ..compiler.kernel import EXTRAS, Layout, Program, Recipe
 from ..plugins.operators import installed_operator
 from . import libraries
 from .address_space import AddressSpace, Array
+from .messages import NO_CHECKS, Checks
 from .operators import FUNCTIONS, SAFE_IN_PLACE
+from .overflow import watched
 
 Bound = Callable[..., object]
+"""What it returns is ignored, unless that is a `Remark`."""
 
 
 class NodeError(Exception):
     """One operator of a super kernel failed."""
 
 
-def bind(recipe: Recipe, addresses: Sequence[int], space: AddressSpace) -> Bound:
+def bind(
+    recipe: Recipe, addresses: Sequence[int], space: AddressSpace, checks: Checks = NO_CHECKS
+) -> Bound:
     if mover := _MOVERS.get(recipe.function):
         return partial(mover, space, *addresses)
     inputs, outputs = (
         [space.view(addresses[each.slot], each) if each.dtype else None for each in layouts]
         for layouts in (recipe.inputs, recipe.outputs)
     )
-    sources, targets = ([each for each in side if each is not None] for side in (inputs, outputs))
+    targets = [each for each in outputs if each is not None]
     if targets and not any(each.size for each in targets):
         return lambda *_: None
     attributes = {key: value for key, (value,) in recipe.attributes}
     source, _, name = recipe.function.partition(":")
-    if source in EXTRAS:
-        bound: Bound = libraries.loaded[source].bind(name, inputs, outputs, attributes)
+    if source == "onnx":
+        # A model runs its own checks, since only it can see inside the graph.
+        bound: Bound = libraries.loaded[source].bind(name, inputs, outputs, attributes, checks)
         return bound
-    function = partial(
-        installed_operator(name).compute if name else FUNCTIONS[source], **attributes
-    )
+    if source in EXTRAS:
+        bound = libraries.loaded[source].bind(name, inputs, outputs, attributes)
+    else:
+        function = installed_operator(name).compute if name else FUNCTIONS[source]
+        bound = _bind_numpy(partial(function, **attributes), recipe, inputs, outputs)
+    if checks.checks_overflow:
+        return watched(bound, recipe, inputs, outputs, CHIPS[checks.chip_name])
+    return bound
+
+
+def _bind_numpy(
+    function: Bound, recipe: Recipe, inputs: list[Array | None], outputs: list[Array | None]
+) -> Bound:
+    sources, targets = ([each for each in side if each is not None] for side in (inputs, outputs))
     copies = recipe.function not in SAFE_IN_PLACE and any(
         np.may_share_memory(*pair) for pair in product(sources, targets)
     )
@@ -46,7 +66,9 @@ def bind(recipe: Recipe, addresses: Sequence[int], space: AddressSpace) -> Bound
     return partial(function, *inputs, *outputs, *recipe.scalars)
 
 
-def bind_program(program: Program, addresses: Sequence[int], space: AddressSpace) -> Bound:
+def bind_program(
+    program: Program, addresses: Sequence[int], space: AddressSpace, checks: Checks
+) -> Bound:
     bound: dict[object, Bound] = {}
     calls = []
     for instruction in program.instructions:
@@ -55,19 +77,24 @@ def bind_program(program: Program, addresses: Sequence[int], space: AddressSpace
             operands = [
                 addresses[slot] + offset for slot, offset in zip(slots, offsets, strict=True)
             ]
-            call = bind(program.recipes[recipe], operands, space)
+            call = bind(program.recipes[recipe], operands, space, checks)
             bound[key] = partial(call, *msgpack.unpackb(scalars)) if scalars else call
         calls.append((bound[key], instruction))
 
-    def run() -> None:
+    def run() -> Remark | None:
+        first = None
         for call, instruction in calls:
             try:
-                call()
+                outcome = call()
             except MemoryError:
                 raise
             except Exception as error:
                 function = program.recipes[instruction.recipe].function
                 raise NodeError(f"node {instruction.node}, {function}: {error!r}") from None
+            if type(outcome) is Remark and first is None:
+                node = f"node {instruction.node}, {program.recipes[instruction.recipe].function}"
+                first = outcome._replace(subject=node, message=f"{node}: {outcome.message}")
+        return first
 
     return run
 

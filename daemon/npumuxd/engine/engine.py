@@ -11,6 +11,7 @@ import numpy as np
 
 from npumux_protocol.limits import CACHED_KERNELS
 
+from ..checker.remarks import Remark
 from ..compiler.kernel import PROGRAMS, Program
 from ..system.packets import PACKET_BYTES, Joiner
 from .address_space import AddressSpace
@@ -18,7 +19,9 @@ from .binding import Bound, bind, bind_program
 from .messages import (
     CODEC,
     FINISHED,
+    NO_CHECKS,
     PAUSE,
+    Checks,
     Define,
     Forget,
     Map,
@@ -43,6 +46,7 @@ class Engine:
         self._page = page
         self._resources = resources
         self._space = AddressSpace()
+        self._checks = NO_CHECKS
         self._kernels: dict[int, Define] = {}
         self._bound = lru_cache(CACHED_KERNELS)(self._bind)
         self._program = lru_cache(_BOUND_PROGRAMS)(self._decode_program)
@@ -67,6 +71,8 @@ class Engine:
                     self._kernels.clear()
                 case SetPlacement(threads, cpus):
                     self._resources.set_placement(threads, cpus)
+                case Checks() as checks:
+                    self._checks = checks
                 case Map(address, length, offset):
                     if not ancillary:
                         raise OSError(errno.EMFILE, "a segment's descriptor was dropped")
@@ -85,7 +91,7 @@ class Engine:
             if page[PAUSE]:
                 break
             try:
-                bound(kernel, addresses)(*(msgpack.unpackb(scalars) if scalars else ()))
+                outcome = bound(kernel, addresses)(*(msgpack.unpackb(scalars) if scalars else ()))
             except MemoryError as fault:
                 error = f"{self._kernels[kernel].name} {self._resources.explain(fault)}"
                 break
@@ -95,19 +101,22 @@ class Engine:
             page[FINISHED] = finished = finished + 1
             if is_timed:
                 ends.append(monotonic_ns())
+            if type(outcome) is Remark:
+                return Report(finished, "", tuple(ends), outcome)
         return Report(finished, error, tuple(ends))
 
     def _bind(self, kernel: int, addresses: bytes) -> Bound:
         recipe = self._kernels[kernel].recipe
         if recipe.program:
             return partial(self._run_program, kernel, addresses)
-        return bind(recipe, memoryview(addresses).cast("Q"), self._space)
+        return bind(recipe, memoryview(addresses).cast("Q"), self._space, self._checks)
 
-    def _run_program(self, kernel: int, addresses: bytes) -> None:
-        self._bound_program(kernel, addresses)()
+    def _run_program(self, kernel: int, addresses: bytes) -> object:
+        return self._bound_program(kernel, addresses)()
 
     def _bind_program(self, kernel: int, addresses: bytes) -> Bound:
-        return bind_program(self._program(kernel), memoryview(addresses).cast("Q"), self._space)
+        words = memoryview(addresses).cast("Q")
+        return bind_program(self._program(kernel), words, self._space, self._checks)
 
     def _decode_program(self, kernel: int) -> Program:
         return PROGRAMS.decode(self._kernels[kernel].recipe.program)

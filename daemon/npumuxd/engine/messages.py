@@ -35,15 +35,15 @@ class SetPlacement(NamedTuple):
     cpus: Values
 
 
-class Rules(NamedTuple):
-    """Hold the tenant's commands to these. They are sent once, before the first batch."""
+class Checks(NamedTuple):
+    """What to check the tenant's commands for. It is sent once, before the first batch."""
 
     chip_name: str = DEFAULT_CHIP.name
     is_strict: bool = False
     checks_overflow: bool = False
 
 
-DEFAULT_RULES = Rules()
+NO_CHECKS = Checks()
 
 
 class Map(NamedTuple):
@@ -86,11 +86,13 @@ class Report(NamedTuple):
     error: str
     ends: Values
     """The time at which each command finished, if the batch was timed."""
+    remark: Values = ()
+    """The fields of a `Remark` about the last command that finished. It ends the batch early."""
 
 
 EngineMessage = (
-    Forked | Started | SetPlacement | Rules | Map | Unmap | Define | Forget | Run | Report
+    Forked | Started | SetPlacement | Checks | Map | Unmap | Define | Forget | Run | Report
 )
 CODEC: Codec[EngineMessage] = Codec(
-    (Forked, Started, SetPlacement, Rules, Map, Unmap, Define, Forget, Run, Report)
+    (Forked, Started, SetPlacement, Checks, Map, Unmap, Define, Forget, Run, Report)
 )

@@ -7,7 +7,7 @@ from npumux_protocol.limits import BYTES_A_CACHE_SLOT, CACHED_KERNELS
 from ..compiler.kernel import Kernel
 from ..effects import RunBatch
 from ..engine import messages
-from ..engine.messages import CODEC, DEFAULT_RULES, Rules
+from ..engine.messages import CODEC, NO_CHECKS, Checks
 from ..engine.settings import Placement
 from .link import Link
 from .poller import Poller
@@ -29,14 +29,14 @@ class EngineFeed:
         poller: Poller,
         segments: Segments,
         placements: tuple[Placement, ...],
-        rules: Rules = DEFAULT_RULES,
+        checks: Checks = NO_CHECKS,
     ) -> None:
         self._link = link
         self._poller = poller
         self._segments = segments
         self._mappings = segments.add_mapper()
         self._placements = placements
-        self._unsent_rules = None if rules == DEFAULT_RULES else rules
+        self._unsent_checks = None if checks == NO_CHECKS else checks
         self.placement: Placement | None = None
         self._kernels: set[int] = set()
         self._cache_used = 0
@@ -73,9 +73,9 @@ class EngineFeed:
             self._cancel_turn = None
 
     def _sending(self, batch: RunBatch) -> Iterator[int]:
-        if (rules := self._unsent_rules) is not None:
-            self._unsent_rules = None
-            yield self._send(rules)
+        if (checks := self._unsent_checks) is not None:
+            self._unsent_checks = None
+            yield self._send(checks)
         if (placement := self._placements[batch.device]) != self.placement:
             self.placement = placement
             yield self._send(messages.SetPlacement(placement.threads, tuple(placement.cpus)))

@@ -22,7 +22,7 @@ from ..effects import (
     TenantId,
 )
 from ..engine import messages
-from ..engine.messages import CODEC, DEFAULT_RULES, FINISHED, PAGE_BYTES, PAUSE, REFUSAL, Rules
+from ..engine.messages import CODEC, FINISHED, NO_CHECKS, PAGE_BYTES, PAUSE, REFUSAL, Checks
 from ..engine.settings import EngineSettings, Placement
 from ..runtime.inputs import EngineLost, EngineReported, LibrariesLoaded
 from ..system import linux
@@ -55,7 +55,7 @@ class EngineProcess:
         poller: Poller,
         report: Callable[[EngineReported | EngineLost], None],
         placements: tuple[Placement, ...],
-        rules: Rules,
+        checks: Checks,
     ) -> None:
         self._engine = engine
         self.segments = segments
@@ -74,7 +74,7 @@ class EngineProcess:
             ours, theirs = packet_pair()
             forks.fork(temporary.enter_context(theirs).fileno(), page_fd)
         self._link = Link(poller, ours, self._received, self._ended, self._drained)
-        self._feed = EngineFeed(self._link, poller, segments, placements, rules)
+        self._feed = EngineFeed(self._link, poller, segments, placements, checks)
 
     @property
     def is_awaited(self) -> bool:
@@ -192,7 +192,7 @@ class Engines:
         engine: EngineId,
         segments: Segments,
         libraries: Libraries,
-        rules: Rules = DEFAULT_RULES,
+        checks: Checks = NO_CHECKS,
     ) -> None:
         if self._by_tenant[segments] >= (most := ENGINES_PER_DEVICE * len(self._placements)):
             cause = (
@@ -209,7 +209,7 @@ class Engines:
                 self._poller,
                 self._heard,
                 self._placements,
-                rules,
+                checks,
             )
         except OSError as error:
             log.error("cannot start an engine: %s", error)

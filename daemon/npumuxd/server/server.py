@@ -35,7 +35,7 @@ from ..effects import (
     TenantId,
     evicted_for_bug,
 )
-from ..engine.messages import DEFAULT_RULES, Rules
+from ..engine.messages import NO_CHECKS, Checks
 from ..runtime.inputs import HostIsShort, Input, WordRead
 from ..runtime.runtime import Runtime
 from . import garbage, host_limits
@@ -147,18 +147,18 @@ class Server:
                 self._blame(effect, error)
         self._tell(notices)
 
-    def _rules_for(self, tenant: TenantId) -> Rules:
+    def _checks_for(self, tenant: TenantId) -> Checks:
         if (settings := self._runtime.settings_of(tenant)) is None:
-            return DEFAULT_RULES  # It has left, and its engine will get no work.
-        return Rules(self._runtime.chip_name, settings.is_strict, settings.checks_overflow)
+            return NO_CHECKS  # It has left, and its engine will get no work.
+        return Checks(self._runtime.chip_name, settings.is_strict, settings.checks_overflow)
 
     def _carry_out(self, effect: Effect) -> None:
         segments = self._sessions.segments
         if isinstance(effect, (RunBatch, PauseEngine, StopEngine, ContinueEngine, KillEngine)):
             self._engines.apply(effect)
         elif isinstance(effect, StartEngine):
-            rules = self._rules_for(effect.tenant)
-            self._engines.start(effect.engine, segments[effect.tenant], effect.libraries, rules)
+            checks = self._checks_for(effect.tenant)
+            self._engines.start(effect.engine, segments[effect.tenant], effect.libraries, checks)
             self._spare_host()
         elif isinstance(effect, LoadLibraries):
             self._engines.load(effect.libraries)

@@ -4,13 +4,14 @@ import os
 import platform
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import click
 
 from npumux_protocol.codes import AclError
 
 from ..text import printable
+from .chip_name import check_chip_name
+from .error import AtcError
 
 ONNX = "5"
 
@@ -40,6 +41,7 @@ TUNING = """
     save_original_model shape_generalized_build_mode static_model_ops_lower_limit status_check
     tiling_schedule_optimize topo_sorting_mode virtual_type
 """.split()  # noqa: SIM905
+"""Flags that change no result here. The overflow check heeds those that set the precision."""
 
 REFUSED = """
     cluster_config compress_weight_conf compression_optimize_conf dump_mode enable_compress_weight
@@ -47,11 +49,6 @@ REFUSED = """
     op_name_map raw_ge_options singleop sparsity weight
 """.split()  # noqa: SIM905
 """Flags that would change the result. They are accepted only with the value 0 or false."""
-
-
-class AtcError(click.ClickException):
-    def show(self, file: Any = None) -> None:
-        click.echo(f"ATC run failed: {printable(self.message)}", err=True)
 
 
 def _flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -65,7 +62,9 @@ def _flags(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--model", "-model", help="The ONNX file.")
 @click.option("--framework", "-framework", help="5, for ONNX.")
 @click.option("--output", "-output", help="The file to write, less its .om.")
-@click.option("--soc_version", "-soc_version", help="Any chip: the model runs on all.")
+@click.option(
+    "--soc_version", "-soc_version", help="The chip that will run it, such as Ascend910B4."
+)
 @_flags
 def atc(**flags: str | None) -> None:
     """Convert an ONNX model for npumux. The vendor's tuning flags are accepted."""
@@ -81,6 +80,7 @@ def atc(**flags: str | None) -> None:
             f"npumux does not support --framework={given['framework']} "
             f"(export the model to ONNX, and give --framework={ONNX})"
         )
+    check_chip_name(given["soc_version"])
     if idle := [f"--{name}" for name in TUNING if name in given]:
         click.echo(f"These have no effect under npumux: {', '.join(idle)}")
     try:

@@ -12,7 +12,9 @@ from npumux_protocol.enums import DataType, Format
 from npumux_protocol.limits import MODEL_BYTES, MODEL_DESCRIPTION_BYTES
 from npumux_protocol.models import GEAR_INPUT, VARIES, Dims, Gear, GearKind, ModelDescription, Port
 from npumuxd.engine.models import files, graphs
+from npumuxd.engine.models.target import Float16, Target, record
 
+from ..text import printable
 from .aipp import Aipp, read_aipp
 from .editing import Editor
 from .shapes import Gears, Shape, items, read_gears, read_shapes
@@ -30,6 +32,15 @@ _OUTPUT_TYPES = {
         for name in (f"INT{bits}", f"UINT{bits}")
     },
 }
+_FLOAT16_BY_MODE = {
+    **dict.fromkeys(("force_fp16", "fp16"), Float16.ALL),
+    **dict.fromkeys(
+        ("allow_fp32_to_fp16", "allow_mix_precision", "allow_mix_precision_fp16", "mixed_float16"),
+        Float16.PRODUCTS,
+    ),
+    **dict.fromkeys(("force_fp32", "cube_fp16in_fp32out"), Float16.PRODUCT_INPUTS),
+}
+"""By the value of either precision flag. The other modes keep float32's range."""
 _MOST_TENSOR_BYTES = 2**63 - 1
 _SPARE_BYTES = 1024
 """The part of a description's size limit that is left for the message that carries it."""
@@ -48,7 +59,16 @@ def convert(flags: Mapping[str, str]) -> tuple[bytes, bool]:
     if len(msgpack.packb(description)) > MODEL_DESCRIPTION_BYTES - _SPARE_BYTES:
         raise ValueError(f"names, shapes and gears take more than {MODEL_DESCRIPTION_BYTES} bytes")
     has_ranges = not description.gears and any(VARIES in each.dims for each in description.inputs)
+    record(conversion.model, _target(flags))
     return files.pack(description, conversion.model.SerializeToString()), has_ranges
+
+
+def _target(flags: Mapping[str, str]) -> Target:
+    mode = flags.get("precision_mode_v2") or flags.get("precision_mode", "force_fp16")
+    listing = Path(flags.get("keep_dtype", ""))
+    lines = listing.read_text(errors="replace").splitlines() if listing.is_file() else []
+    float16 = _FLOAT16_BY_MODE.get(mode, Float16.NONE)
+    return Target(printable(flags["soc_version"]), float16, "\n".join(map(str.strip, lines)))
 
 
 class _Conversion:
