@@ -138,7 +138,7 @@ def _other_rule(rule: chip_rule.ChipRule) -> str:
         case chip_rule.Holds():
             return f"`{rule.output}` can hold {_quoted(rule.inputs)}"
         case chip_rule.Rank():
-            return f"{_quoted(rule.operands)}: rank at most {rule.most}"
+            return f"{_quoted(rule.operands)}: rank {rule.least} to {rule.most}"
         case chip_rule.ChannelsFirst():
             formats = " or ".join(chip_rule.CHANNELS_FIRST[rank].name for rank in rule.ranks)
             return f"{_quoted(rule.operands)}: format {formats} at that rank"

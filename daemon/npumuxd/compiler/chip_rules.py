@@ -54,6 +54,9 @@ def _apply(rule: ChipRule, call: ChipCall) -> Iterator[Refusal]:
                         yield Refusal(f"{_described(output)}, and cannot hold {each.layout.dtype}")
         case rules.Rank():
             for each in call.tensors(rule.operands):
+                if len(each.dims) < rule.least:
+                    reason = f"{each.name} has fewer than {rule.least} dimensions"
+                    yield Refusal(reason, is_fatal=True)
                 if len(each.dims) > rule.most:
                     yield Refusal(f"{each.name} has more than {rule.most} dimensions")
         case rules.ChannelsFirst():
@@ -88,7 +91,7 @@ def _bfloat16(call: ChipCall) -> Iterator[Refusal]:
 
 def _promoted(rule: rules.Promoted, call: ChipCall) -> Iterator[Refusal]:
     names = rule.operands.split()
-    given = [each.dtype for each in call.tensors(rule.operands)]
+    given: list[int] = [each.dtype for each in call.tensors(rule.operands)]
     given += [dtype for name, dtype in call.scalar_dtypes.items() if name in names]
     if given and all(each in REALS for each in given):
         common, accepted = reduce(promote, map(DataType, given)), rule.on(call.chip.architecture)

@@ -10,6 +10,7 @@ from enum import Enum, auto
 
 from ..chip import Architecture
 from ..enums import DataType, Format
+from ..limits import TENSOR_RANK
 
 DtypeSet = frozenset[DataType]
 
@@ -61,7 +62,9 @@ class Holds:
 class Rank:
     operands: str
     _: KW_ONLY
-    most: int
+    least: int = 0
+    """ATen cannot compute with fewer dimensions either."""
+    most: int = TENSOR_RANK
 
 
 @dataclass(frozen=True)

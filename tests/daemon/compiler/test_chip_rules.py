@@ -163,6 +163,12 @@ def test_matmul_has_a_highest_rank(rank, code):
     assert verdict("Matmul", self_=x, mat2=x, out=x) == code
 
 
+def test_a_rank_too_low_to_compute_with_fails_at_the_call():
+    with pytest.raises(AclError, match="self has fewer than 2 dimensions") as caught:
+        compiled("Triu", self_=t("float32", 3), out=t("float32", 3))
+    assert caught.value.code == INVALID
+
+
 @pytest.mark.parametrize(("dilation", "code"), [((1, 1), 0), ((1, 2), INVALID), ((2,), INVALID)])
 def test_max_pool_is_not_dilated(dilation, code):
     image, indices = (t(each, 1, 1, 4, 4, format="NCHW") for each in ("float32", "int32"))

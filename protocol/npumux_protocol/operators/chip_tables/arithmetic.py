@@ -157,7 +157,7 @@ RULES: Table = {
     "InplaceAddr": (Dtypes("self vec1 vec2", REALS),),
     "Mv": (Dtypes("self vec", CUBE_FLOATS), SameDtype("vec out"), OnCube("self vec")),
     "Dot": (Dtypes("self", CUBE_FLOATS | U8 | I8 | I32), SameDtype("self other out")),
-    "Inverse": (Dtypes("self", COMPLEX | F16 | F32 | F64), Holds("out", "self"), SameShape("self out")),
+    "Inverse": (Dtypes("self", COMPLEX | F16 | F32 | F64), Holds("out", "self"), SameShape("self out"), Rank("self", least=2)),
     "Trace": (Dtypes("self", REALS | COMPLEX),),
     "LinalgCross": (Dtypes("self", NUMBERS | COMPLEX), SameDtype("self other out")),
     "LinalgCholesky": (Dtypes("self", CUBE_FLOATS), SameDtype("self out"), SameShape("self out")),
@@ -165,7 +165,7 @@ RULES: Table = {
     "Slogdet": (Dtypes("self sign logarithm", COMPLEX | F32 | F64),),
     "Svd": (Dtypes("self", COMPLEX | F32 | F64), SameDtype("self sigma u v")),
     "TriangularSolve": (Dtypes("self m", COMPLEX | F32 | F64), SameDtype("self A x")),
-    "Cdist": (Dtypes("x1", CUBE_FLOATS), SameDtype("x1 x2 out")),
+    "Cdist": (Dtypes("x1", CUBE_FLOATS), SameDtype("x1 x2 out"), Rank("x1 x2", least=2)),
     "CdistBackward": (Dtypes("gradOutput x1 x2 cdist out", CUBE_FLOATS), SameShape("gradOutput cdist"), SameShape("x1 out"), Rank("gradOutput", most=7)),
     "Pdist": (Dtypes("self", F16 | F32), SameDtype("self out")),
 }  # fmt: skip

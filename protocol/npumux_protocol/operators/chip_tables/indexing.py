@@ -34,7 +34,7 @@ RULES: Table = {
     "InplaceZero": (Dtypes("self", REALS | COMPLEX | U16),),
     "InplaceOne": (Dtypes("self", REALS | U16),),
     "InplaceFillTensor": (Dtypes("self", REALS | WIDE_UNSIGNED | COMPLEX),),
-    "InplaceFillDiagonal": (Dtypes("self", REALS | C64),),
+    "InplaceFillDiagonal": (Dtypes("self", REALS | C64), Rank("self", least=2)),
     "OneHot": (Dtypes("self", I32 | I64), Dtypes("onValue", I32 | I64 | F16 | F32), SameDtype("onValue offValue out")),
     # Indexing and scatter
     "Index": (Dtypes("self", REALS), Dtypes("indices", BOOL | I32 | I64), SameDtype("self out")),
@@ -66,9 +66,9 @@ RULES: Table = {
     "Roll":
         (Dtypes("self", INTEGERS | CUBE_FLOATS | BOOL | U32, on_310p=BOOL | U8 | I8 | I32 | I64 | U32 | F16 | F32), SameDtype("self out"),
          SameShape("self out")),
-    "Tril Triu": (Dtypes("self", REALS | WIDE_UNSIGNED), SameDtype("self out"), SameShape("self out")),
-    "InplaceTril InplaceTriu": (Dtypes("self", REALS | WIDE_UNSIGNED),),
-    "ChannelShuffle": (Dtypes("self", REALS | COMPLEX), SameDtype("self out"), SameShape("self out"), Rank("self", most=7)),
+    "Tril Triu": (Dtypes("self", REALS | WIDE_UNSIGNED), SameDtype("self out"), SameShape("self out"), Rank("self", least=2)),
+    "InplaceTril InplaceTriu": (Dtypes("self", REALS | WIDE_UNSIGNED), Rank("self", least=2)),
+    "ChannelShuffle": (Dtypes("self", REALS | COMPLEX), SameDtype("self out"), SameShape("self out"), Rank("self", least=3, most=7)),
     "RepeatInterleave RepeatInterleaveWithDim": (Dtypes("self", INTEGERS | CUBE_FLOATS | BOOL), Dtypes("repeats", I32 | I64), SameDtype("self out")),
     "RepeatInterleaveInt RepeatInterleaveIntWithDim": (Dtypes("self", INTEGERS | CUBE_FLOATS | BOOL), SameDtype("self out")),
     "RepeatInterleaveTensor": (Dtypes("repeats", I32 | I64), SameDtype("repeats out")),

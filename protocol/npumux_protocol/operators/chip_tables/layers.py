@@ -8,6 +8,7 @@ from ..chip_rule import (
     Holds,
     OnCube,
     Promoted,
+    Rank,
     SameDtype,
     SameShape,
     Table,
@@ -59,7 +60,7 @@ RULES: Table = {
     # Norms
     "BatchNorm":
         (Dtypes("input weight bias runningMean runningVar out saveMean saveInvstd", CUBE_FLOATS), SameShape("input out"),
-         ChannelsFirst("input out", ranks=(5,))),
+         Rank("input", least=2), ChannelsFirst("input out", ranks=(5,))),
     "BatchNormBackward":
         (Dtypes("gradOutput weight runningMean runningVar saveMean saveInvstd gradInput gradWeight gradBias", CUBE_FLOATS), SameDtype("gradOutput input"),
          SameShape("gradOutput input"), ChannelsFirst("input", ranks=(5,))),
