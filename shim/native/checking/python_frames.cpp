@@ -95,6 +95,11 @@ struct Interpreter {
   }
 };
 
+const Interpreter& interpreter() {
+  static const Interpreter instance;
+  return instance;
+}
+
 // Whose code a file is, from the most telling to the least.
 enum class Author { user, package, framework };
 
@@ -137,7 +142,7 @@ std::vector<Frame> best_frames(const Interpreter& python, Author& best) {
 // A thread that works for Python without running any, such as autograd's, borrows the place of the
 // latest call from a Python thread.
 std::vector<Frame> python_frames() {
-  static const Interpreter python;
+  const Interpreter& python = interpreter();
   static std::mutex mutex;
   static auto& latest = *new std::vector<Frame>;
   thread_local bool is_borrower = false;
@@ -150,5 +155,7 @@ std::vector<Frame> python_frames() {
   if (!is_borrower) latest = frames;
   return frames;
 }
+
+bool is_python_worker() { return interpreter().layout && !interpreter().innermost_frame(); }
 
 }  // namespace npumux

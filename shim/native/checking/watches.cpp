@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <set>
+#include <thread>
 
 #include "checking/hooks.hpp"
+#include "checking/python_frames.hpp"
 
 namespace npumux {
 namespace {
@@ -42,10 +44,10 @@ struct Watch {
   std::weak_ptr<Tenant> owner;
   bool is_reported = false;
 
-  // How far from the start of the rows the range first meets one of them.
-  std::optional<int64_t> first_offset(Range touched) const {
+  // How far from the start of the rows an access first conflicts with the copy, if it does.
+  std::optional<int64_t> conflict(Range touched, bool is_write) const {
     touched = touched.within(bytes);
-    if (touched.is_empty()) return std::nullopt;
+    if (touched.is_empty() || is_reported || !(is_write || rows.is_written)) return std::nullopt;
     int64_t offset = touched.start - bytes.start;
     const int64_t column = rows.height > 1 ? offset % rows.pitch : offset;
     if (column >= rows.width) offset += rows.pitch - column;
@@ -156,6 +158,18 @@ void locate(Watch& watch, const Mirror& mirror) {
   }
 }
 
+// PyTorch divides a large tensor between the calling thread and a pool of workers. Only the caller
+// knows the line, so a worker gives it a while to touch its own part and report.
+void give_way_to_python(Range touched, bool is_write) {
+  using namespace std::chrono_literals;
+  const auto has_conflict = [&](State& state) {
+    return std::any_of(state.watches.begin(), state.watches.end(),
+                       [&](const auto& each) { return each.second.conflict(touched, is_write); });
+  };
+  const auto deadline = Clock::now() + 500ms;
+  while (locked(has_conflict) && Clock::now() < deadline) std::this_thread::sleep_for(1ms);
+}
+
 }  // namespace
 
 void open_watch(std::weak_ptr<Tenant> owner, const Mirror& mirror, const WatchOpened& notice) {
@@ -202,11 +216,12 @@ extern "C" {
 void npumux_touch(const void* start, size_t size, bool is_write) {
   const Range touched = Range::of(start, size);
   if (!may_be_watched(touched)) return;
+  if (is_python_worker()) give_way_to_python(touched, is_write);
   std::map<int64_t, std::weak_ptr<Tenant>> conflicts;
   locked([&](State& state) {
     for (auto& [id, watch] : state.watches) {
-      const auto offset = watch.first_offset(touched);
-      if (!offset || watch.is_reported || !(is_write || watch.rows.is_written)) continue;
+      const auto offset = watch.conflict(touched, is_write);
+      if (!offset) continue;
       conflicts[watch.rows.address + *offset] = watch.owner;
       watch.is_reported = true;
       protect(state, watch.pages);
