@@ -26,6 +26,7 @@ aclnnStatus as_aclnn(const Error& error) {
     case ACL_ERROR_INVALID_PARAM:
     case ACL_ERROR_RT_PARAM_INVALID:
     case ACLNN_ERR_PARAM_INVALID: return ACLNN_ERR_PARAM_INVALID;
+    case ACLNN_ERR_INNER_NULLPTR:
     case ACL_ERROR_RT_FEATURE_NOT_SUPPORT: return error.code();
     default: return ACLNN_ERR_RUNTIME_ERROR;
   }
