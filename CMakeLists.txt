@@ -68,7 +68,8 @@ add_library(npumux_check SHARED ${wrappers})
 target_include_directories(npumux_check PRIVATE shim/native)
 target_compile_options(npumux_check PRIVATE -fno-exceptions -fno-threadsafe-statics)
 target_link_libraries(npumux_check PRIVATE npumux ${CMAKE_DL_LIBS})
-target_link_options(npumux_check PRIVATE LINKER:--as-needed)
+target_link_options(npumux_check PRIVATE LINKER:--as-needed
+  LINKER:--version-script=${CMAKE_SOURCE_DIR}/shim/native/checking/preload/exports.map)
 install(TARGETS npumux_check DESTINATION npumux_toolkit/lib64)
 
 file(GLOB libraries ${generated}/libraries/*.cpp)

@@ -1,3 +1,4 @@
+import ctypes
 import os
 import re
 import subprocess
@@ -81,7 +82,10 @@ def test_the_libraries_export_only_acl_and_our_prefix():
     for library in (toolkit_folder() / "lib64").iterdir():
         symbols = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
         others = {*re.findall(r" [A-Za-z] (?![Aa]cl|npumux_)(\S+)", symbols)}
-        assert others == {*exceptions.get(library.name, ())}
+        if library.name == "libnpumux_check.so":  # It stands in front of the C library.
+            assert all(hasattr(ctypes.CDLL("libc.so.6"), name) for name in others)
+        else:
+            assert others == {*exceptions.get(library.name, ())}
 
 
 def test_the_library_is_inert_until_the_first_call(tmp_path):
