@@ -62,6 +62,10 @@ class Judge:
                     self._report(wording.early_access(other, host))
                 else:
                     self._report(wording.race(other, host, size))
+        if operation.client == "torch_npu":
+            # To run an operator on the CPU, it copies all operands there, even the unwritten `out`.
+            uses = tuple(use._replace(need=Need.NONE) for use in operation.uses)
+            operation = operation._replace(uses=uses)
         yield from self._initialising(operation)
 
     def freeing(self, operation: Operation, importer: int | None) -> Iterator[int]:

@@ -116,20 +116,33 @@ def _operands(recipe: Recipe, scalars: bytes) -> Iterator[Operand]:
     inputs = [each for each in recipe.inputs[first:] if _is_in_memory(each)]
     outputs = [each for each in recipe.outputs if _is_in_memory(each)]
     reads = [each for each in inputs if each.access & Access.READ]
-    writes = [each for each in inputs if each.access & Access.WRITE] + outputs
+    # An operand that is changed in place may be listed among the outputs as well.
+    changed = [each for each in inputs if each.access & Access.WRITE]
+    writes = [*{each.slot: each for each in (*changed, *outputs)}.values()]
     if function == "assign" and len(reads) == len(writes) == 1:
         source, target = reads[0], writes[0]
         yield Operand(source.slot, _footprint(source), False)
         is_alike = source[:3] == target[:3]
         yield Operand(target.slot, _footprint(target), True, Need.NONE, True, is_alike)
         return
-    skips_first = function in _UPDATING or (function in _SCALING and 0 in _unpack(scalars))
+    unused = {each.slot for each in _unused_inputs(recipe, scalars) if _is_in_memory(each)}
+    need = Need.SOME if function in _PICKING else Need.ALL
     for each in reads:
-        need = Need.SOME if function in _PICKING else Need.ALL
-        is_skipped = skips_first and each is recipe.inputs[0]
-        yield Operand(each.slot, _footprint(each), False, Need.NONE if is_skipped else need)
+        yield Operand(
+            each.slot, _footprint(each), False, Need.NONE if each.slot in unused else need
+        )
     for each in writes:
         yield Operand(each.slot, _footprint(each), True)
+
+
+def _unused_inputs(recipe: Recipe, scalars: bytes) -> Sequence[Layout]:
+    """The inputs that may well be unwritten, since no result is computed from them."""
+    function = _function(recipe)
+    if function in _UPDATING or (function in _SCALING and 0 in _unpack(scalars)):
+        return recipe.inputs[:1]
+    if function == "BatchNormBackward" and ("training", (False,)) in recipe.attributes:
+        return recipe.inputs[5:]  # The batch's statistics, which only training saves.
+    return ()
 
 
 def _function(recipe: Recipe) -> str:
