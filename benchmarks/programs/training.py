@@ -6,7 +6,9 @@ from transformers import GPT2Config, GPT2LMHeadModel
 from .serving import median_seconds, serve
 
 torch.manual_seed(0)
-_config = GPT2Config(vocab_size=512, n_positions=64, n_embd=128, n_layer=2, n_head=4)
+_config = GPT2Config(
+    vocab_size=512, bos_token_id=0, eos_token_id=0, n_embd=128, n_layer=2, n_head=4
+)
 _model = GPT2LMHeadModel(_config).to("npu")  # type: ignore[no-untyped-call, arg-type]
 _optimizer = torch.optim.AdamW(_model.parameters())
 

@@ -26,6 +26,8 @@ from .shadow import Need, Shadow, Use
 Locate = Callable[[int, int], tuple[Shadow, int] | None]
 """Gives the shadow that holds so many bytes at an address, and their offset in it."""
 
+_CACHED_OPERANDS = 16 * CACHED_KERNELS
+_BUILTIN_NAMES = {Builtin.COPY.value: "aclrtMemcpyAsync", Builtin.FILL.value: "aclrtMemsetAsync"}
 _ITEM_BYTES = {each.name: each.size for each in ELEMENTS.values()}
 
 _PICKING = {
@@ -62,7 +64,7 @@ class Operands:
 
     def __init__(self) -> None:
         self._cache = LRUCache[tuple[int, bool], Sequence[Operand]](
-            64 * CACHED_KERNELS, lambda operands: min(16 + len(operands), 64 * CACHED_KERNELS)
+            _CACHED_OPERANDS, lambda operands: min(8 + len(operands), _CACHED_OPERANDS)
         )
 
     def finding_uses(
@@ -89,6 +91,27 @@ class Operands:
             if not index % 16:
                 yield 16
         return tuple(uses)
+
+
+def name_of(kernel: Kernel) -> str:
+    """What a finding calls a launch of the kernel."""
+    if kernel.is_fused:
+        return "a super kernel"
+    if kernel.recipe.function == EXECUTE_MODEL:
+        return "a model"
+    return (
+        f"aclnn{kernel.name}" if _is_aclnn(kernel) else _BUILTIN_NAMES.get(kernel.id, kernel.name)
+    )
+
+
+def workspace_bytes(kernel: Kernel) -> int:
+    """What an `aclnn` call asks for on the chip. A super kernel's is among its operands."""
+    return kernel.facts[0] if _is_aclnn(kernel) else 0
+
+
+def _is_aclnn(kernel: Kernel) -> bool:
+    """Only such a kernel has a single fact."""
+    return len(kernel.facts) == 1
 
 
 def _listing(kernel: Kernel, scalars: bytes) -> Generator[int, None, Sequence[Operand]]:

@@ -1,11 +1,13 @@
 """Each kind of finding, and each ordering that ACL gives, as a bug beside its fix."""
 
+import cProfile
 import gc
 
+import msgpack
 import pytest
 
 from npumux_protocol import messages as m
-from npumux_protocol.enums import EventFlag, ValueTest
+from npumux_protocol.enums import DataType, EventFlag, ValueTest
 from npumux_protocol.fusion import Outline
 from npumuxd.checker.shadow import Access
 from rig.checked import COPY, Program, words
@@ -339,3 +341,63 @@ def test_what_a_synchronisation_has_ordered_is_forgotten():
     assert 0 < accesses() - before < 5
     program.synchronize(stream)
     assert accesses() == before
+
+
+def aclnn(program, name, inputs, outputs, attributes=()):
+    """The kernel's id, and the bytes of workspace that it asks for."""
+    spec = msgpack.packb([m.Interface.ACLNN, name, inputs, outputs, attributes, False])
+    results = program.await_answer(m.Compile(next(program.peer.tickets), spec)).results
+    return results[0], results[3][0]
+
+
+def test_a_workspace_is_written_by_its_launch(program):
+    (first, second), square = program.streams(), floats(8, 8)
+    kernel, size = aclnn(program, "Matmul", [square] * 2, [square], [["cubeMathType", [0]]])
+    x, workspace = program.malloc(), program.malloc(size, is_written=False)
+    for line, stream in enumerate((first, second), 1):
+        addresses = words(x, x, program.malloc(), workspace)
+        program.at(line).send(m.Launch(stream, kernel, addresses, b""))
+    program.synchronize(first)
+    program.at(3).call("aclrtFree", workspace)
+    assert program.found == [*RACE, ("freed", 2, 3)]
+    assert program.findings[0].culprits[0].operation == "aclnnMatmul"
+
+
+def test_each_launch_that_the_chip_would_refuse_is_counted(program):
+    shorts = [DataType.INT16, 2, [8], [], None]
+    kernel, _ = aclnn(program, "Neg", [shorts], [shorts])
+    launch = m.Launch(program.peer.stream, kernel, words(program.malloc(), program.malloc()), b"")
+    for line in (1, 1, 2):
+        program.at(line).send(launch)
+    assert program.found == [("unsupported", 1), ("unsupported", 2)]
+    assert [each.times for each in program.findings] == [2, 1]
+    assert "int16" in program.findings[0].message.lower()
+
+
+def test_a_long_replay_is_checked_in_pieces():
+    program = Program(core := Core())
+    (stream,), memory = program.streams(1), program.malloc()
+    program.call("aclmdlRICaptureBegin", stream, 2)
+    for _ in range(1000):
+        program.write(stream, memory)
+    replay = program.call("aclmdlRICaptureEnd", stream)
+    core.is_patient, steps = False, 0
+    program.peer.send(program.peer.request("aclmdlRIExecuteAsync", replay, stream))
+    while core.runtime.is_behind:
+        core.step()
+        steps += 1
+    assert steps > 10
+
+
+@pytest.mark.parametrize("is_checked", [True, False])
+def test_only_a_checked_tenant_runs_any_of_the_checker(is_checked):
+    program = Program(Core(), is_checked=is_checked)
+    with cProfile.Profile() as profile:
+        (first, second), memory = program.streams(), program.malloc(is_written=False)
+        program.write(first, memory)
+        for order in reversed(ORDERINGS.values()):
+            order(program, *program.streams())
+        program.synchronize(second)
+        program.call("aclrtFree", memory)
+    files = {getattr(each.code, "co_filename", "") for each in profile.getstats()}
+    assert any("/npumuxd/checker/" in each or "checking" in each for each in files) == is_checked

@@ -124,8 +124,9 @@ def _take(caller: Caller, queue: CallbackQueue, timeout_ms: int) -> None:
         else:
             put_back = partial(callbacks.put_back, queue, outcome)
             process.blocked_calls.undo_if_abandoned(caller.ticket, put_back)
-            if outcome.mark is not None and (check := caller.tenant.check):
-                check.begin_callback(caller.thread, outcome.mark, outcome.returned is not None)
+            if outcome.mark is not None and (check := outcome.stream.check):
+                held = check.timeline if outcome.returned else None
+                check.owner.begin_callback(caller.thread, outcome.mark, held)
             answer(_instructions(outcome))
 
     def withdraw() -> None:

@@ -103,7 +103,7 @@ def _launching_each(tenant: Tenant, launches: list[Launch]) -> Task:
 def _split_workspace(tenant: Tenant, request: Launch) -> tuple[Launch, int]:
     """A checked `aclnn` launch may end with its workspace's address, which no engine needs."""
     kernel, addresses = tenant.kernels.by_id.get(request.kernel), request.addresses
-    if tenant.check and kernel and kernel.facts and len(addresses) == 8 * len(kernel.spans) + 8:
+    if tenant.check and kernel and len(addresses) == 8 * len(kernel.spans) + 8:
         return request._replace(addresses=addresses[:-8]), memoryview(addresses).cast("Q")[-1]
     return request, 0
 

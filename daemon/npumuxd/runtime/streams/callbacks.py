@@ -174,8 +174,8 @@ class Callbacks:
         callback = self._blocking.get(stream)
         if callback is not None and callback.id == callback_id and callback.returned is not None:
             del self._blocking[stream]
-            if callback.mark is not None and (check := callback.stream.check):
-                check.owner.end_callback(callback.mark)
+            if check := callback.stream.check:
+                check.owner.end_callbacks(check.timeline)
             self._process.scheduler.reach(callback.returned)
 
     def _post(

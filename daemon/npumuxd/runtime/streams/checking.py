@@ -18,6 +18,7 @@ from ...checker import steps, wording
 from ...checker.checker import Checker, Job
 from ...checker.clocks import Timeline
 from ...checker.footprints import contiguous
+from ...checker.operands import name_of, workspace_bytes
 from ...checker.script import Script
 from ...checker.shadow import Operation, Shadow, Use
 from ...checker.steps import Flag, Mark, Step
@@ -54,8 +55,8 @@ class ProcessCheck:
         self.checker = checker
         self.watches = Watches(process.tell)
         self._allocator = allocator
-        self._callbacks: dict[int, Mark] = {}
-        """The blocking callback that each thread is running."""
+        self._callbacks: dict[int, tuple[Timeline, Mark]] = {}
+        """The blocking callback that each thread is running, with the stream that it holds."""
 
     def do(self, job: Job) -> None:
         """Does the job after all earlier ones of this user. The process's requests wait for it."""
@@ -92,13 +93,13 @@ class ProcessCheck:
             yield from self.checker.accessing(call._replace(uses=uses), callback)
 
         name = "aclrtMemcpy" if kernel.id == Builtin.COPY else "aclrtMemset"
-        self.do(transferring(self.operation(name), self._callbacks.get(self.process.site.thread)))
+        self.do(transferring(self.operation(name), self._running_callback()))
 
     def touch(self, access: HostAccess) -> None:
         address, size, is_write = access
         if size > 0 and (block := self._allocator.find(address, size)) and block.location == HOST:
-            touch = self.operation("host access", self.use_of(block, address, size, is_write))
-            self.do(self.checker.accessing(touch, self._callbacks.get(self.process.site.thread)))
+            touch = self.operation("the host", self.use_of(block, address, size, is_write))
+            self.do(self.checker.accessing(touch, self._running_callback()))
 
     def free(self, block: Block, name: str) -> None:
         if block.shadow is not None:
@@ -106,14 +107,19 @@ class ProcessCheck:
             importer = self.process.account.id if block.is_import else None
             self.do(self.checker.judge.freeing(call, importer))
 
-    def begin_callback(self, thread: int, mark: Mark, blocks: bool) -> None:
+    def begin_callback(self, thread: int, mark: Mark, held: Timeline | None) -> None:
         """The callback may tell other threads that it has run, so the whole host learns of it."""
         self.learn([mark])
-        if blocks:
-            self._callbacks[thread] = mark
+        if held is not None:
+            self._callbacks[thread] = held, mark
 
-    def end_callback(self, mark: Mark) -> None:
-        self._callbacks = {thread: it for thread, it in self._callbacks.items() if it is not mark}
+    def end_callbacks(self, timeline: Timeline) -> None:
+        """The stream is held by no callback any more."""
+        self._callbacks = {key: it for key, it in self._callbacks.items() if it[0] is not timeline}
+
+    def _running_callback(self) -> Mark | None:
+        held = self._callbacks.get(self.process.site.thread)
+        return held[1] if held else None
 
 
 class StreamCheck:
@@ -134,19 +140,19 @@ class StreamCheck:
         def launching(call: Operation, script: Script | None, timeline: Timeline) -> Job:
             find = self._checker.operands.finding_uses
             uses = yield from find(kernel, addresses, scalars, self.owner.locate)
-            size = kernel.facts[0] if workspace else 0
+            size = workspace_bytes(kernel)
             if size > 0 and (found := self.owner.locate(workspace, size)):
                 uses += (Use(found[0], contiguous(found[1], size), True, is_scratch=True),)
             run = steps.Run(Operation(*call[:3], uses), kernel.id == Builtin.COPY)
             yield from self._submitting(script, timeline, run)
 
         self.report_refusal(kernel)
-        call = self.owner.operation(_BUILTIN_NAMES.get(kernel.id, kernel.name))
+        call = self.owner.operation(name_of(kernel))
         self.owner.do(launching(call, self.script, self.timeline))
 
     def report_refusal(self, kernel: Kernel) -> None:
         if refusal := kernel.chip_refusal:
-            finding = wording.refused_by_chip(self.owner.operation(kernel.name), refusal)
+            finding = wording.refused_by_chip(self.owner.operation(name_of(kernel)), refusal)
             self.owner.process.findings.add(finding, refusal)
 
     def mark(self) -> Mark:
@@ -189,6 +195,7 @@ class StreamCheck:
 
     def cancel(self) -> None:
         self.callbacks.clear()
+        self.owner.end_callbacks(self.timeline)
         self.owner.do(self._checker.cancelling(self.timeline))
         self.owner.process.run(self.owner.watches.closing_finished())
 
@@ -217,6 +224,3 @@ class StreamCheck:
                 for use in step.operation.uses:
                     if use.shadow.is_pinned and use.shadow.freed_by is None:
                         yield timeline, steps.Reach(self.owner.watches.open(timeline, use))
-
-
-_BUILTIN_NAMES = {Builtin.COPY.value: "aclrtMemcpyAsync", Builtin.FILL.value: "aclrtMemsetAsync"}
