@@ -97,6 +97,8 @@ RT = (
     daemon("aclError aclrtSetStreamFailureMode(nullable aclrtStream stream, uint64_t mode)", "rt.set_stream_failure_mode"),
     daemon("aclError aclrtSetStreamAttribute(nullable aclrtStream stream, aclrtStreamAttr stmAttrType, aclrtStreamAttrValue* value)", "rt.set_stream_attribute"),
     daemon("aclError aclrtGetStreamAttribute(nullable aclrtStream stream, aclrtStreamAttr stmAttrType, out aclrtStreamAttrValue* value)", "rt.get_stream_attribute"),
+    daemon("aclError aclrtSetStreamOverflowSwitch(nullable aclrtStream stream, uint32_t flag)", "rt.set_stream_overflow_switch"),
+    daemon("aclError aclrtGetStreamOverflowSwitch(nullable aclrtStream stream, out uint32_t* flag)", "rt.get_stream_overflow_switch"),
     daemon("aclError aclrtStreamGetId(nullable aclrtStream stream, out int32_t* streamId)", "rt.stream_get_id"),
     daemon("aclError aclrtStreamGetFlags(nullable aclrtStream stream, out uint32_t* flags)", "rt.stream_get_flags"),
     daemon("aclError aclrtGetStreamAvailableNum(out uint32_t* streamCount)", "rt.get_stream_available_num"),

@@ -1,6 +1,7 @@
 """What a process sets for its own work: timeouts, and options that a CPU meets as it is."""
 
 from npumux_protocol.codes import AclError, Code, unsupported
+from npumux_protocol.enums import StreamAttribute
 from npumux_protocol.limits import SETTING_BYTES
 
 from .caller import SECOND, Caller, invalid, timeout_ns
@@ -139,6 +140,22 @@ def set_overflow_mode(caller: Caller, mode: int) -> None:
 def get_overflow_mode(caller: Caller) -> int:
     _ = caller.context
     return _SATURATION if caller.tenant.machine.config.chip.saturates else _INF_NAN
+
+
+@serves("aclrtSetStreamOverflowSwitch")
+def set_overflow_switch(caller: Caller, handle: int, flag: int) -> None:
+    """torch_npu sets it for each stream of a chip that saturates. The status cannot be read."""
+    stream = caller.stream(handle)
+    if flag not in (0, 1):
+        raise invalid(f"the flag is {flag}, not 0 or 1")
+    if not caller.tenant.machine.config.chip.saturates:
+        raise unsupported("the overflow switch on a chip where overflow gives infinity")
+    stream.attributes[StreamAttribute.FLOAT_OVERFLOW_CHECK] = flag
+
+
+@serves("aclrtGetStreamOverflowSwitch")
+def get_overflow_switch(caller: Caller, handle: int) -> int:
+    return caller.stream(handle).attributes.get(StreamAttribute.FLOAT_OVERFLOW_CHECK, 0)
 
 
 @serves("aclrtSetDeviceResLimit")
