@@ -2,6 +2,9 @@
 
 from typing import Literal, Unpack
 
+import acl
+
+from ._native.errors import value
 from ._native.orders import Hints, give_order
 from ._storage.streams import current_stream
 
@@ -40,9 +43,9 @@ def inject(
     given = {"fault": fault, "device": device, "at": at}
     values = {key: each for key, each in given.items() if each is not None}
     if tenant is None and device is None:
-        give_order("inject", stream=current_stream()._handle, values=values)
-    else:
-        give_order("inject", "" if tenant is None else tenant, values=values)
+        # The answer shows that this process is attached, and that its launches so far have arrived.
+        value(acl.rt.query_device_status(0))
+    give_order("inject", "" if tenant is None else tenant, values=values)
 
 
 def set_policy(

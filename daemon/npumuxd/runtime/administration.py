@@ -39,12 +39,10 @@ def obey(
             _set_policy(machine, values, find_policy)
             return
         if order.verb == "inject":
-            tenant_id = None
-            if order.tenant or order.stream:
-                tenant_id = _find(order, tenants, None if is_admin else asker.uid).account.id
-            elif not is_admin:
+            found = _find(order, tenants, None if is_admin else asker.uid) if order.tenant else None
+            if found is None and "device" in values and not is_admin:
                 raise _forbidden("only an administrator can inject a fault into a whole device")
-            _inject(machine, tenant_id, values)
+            _inject(machine, None if found is None else found.account.id, values)
             return
         tenant, changes = (
             _find(order, tenants, None if is_admin else asker.uid),

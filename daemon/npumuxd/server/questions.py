@@ -54,9 +54,10 @@ class Questions:
                     client.answer(row)
             case Order():
                 self._step()
-                self._runtime.obey(question, client.identity, find_policy)
                 if question.verb == "inject":
-                    _log_injection(client, question)
+                    self._inject(client, question)
+                else:
+                    self._runtime.obey(question, client.identity, find_policy)
                 client.answer(Granted())
                 self._step()
             case ListFindings():
@@ -69,6 +70,21 @@ class Questions:
                 raise MalformedError(
                     f"{type(question).__name__} is not a question, or lacks a pidfd"
                 )
+
+    def _inject(self, client: Client, order: Order) -> None:
+        """Passes the order on, and logs it. One that names no target means the asker's process."""
+        values, tenant = decode_environment(order.values), order.tenant
+        if not tenant and "device" not in values:
+            sessions = self._sessions.by_tenant.values()
+            own = (str(each.tenant) for each in sessions if each.client.pid == client.pid)
+            tenant = next(own, "")
+        self._runtime.obey(Order("inject", tenant, order.values), client.identity, find_policy)
+        details = [f"tenant {tenant!r}"] * bool(tenant)
+        details += [f"{name} {values[name]}" for name in ("device", "at") if name in values]
+        asker = client.identity.uid, client.pid
+        client.log.warning(
+            "user %d, pid %d, injected %s: %s", *asker, values["fault"], ", ".join(details)
+        )
 
     def _attach(self, client: Client, request: Attach, pidfd: int) -> None:
         if client.on_close is not None:
@@ -88,17 +104,3 @@ class Questions:
             client.log.warning("refused %r, pid %d: %s", settings.name, client.pid, error.message)
             raise
         self._sessions.attach(client, settings, pidfd)
-
-
-def _log_injection(client: Client, order: Order) -> None:
-    values = decode_environment(order.values)
-    whom = f"tenant {order.tenant!r}" if order.tenant else "itself" if order.stream else ""
-    where = f"device {values['device']}" if "device" in values else ""
-    client.log.warning(
-        "user %d, pid %d, injected %s into %s%s",
-        client.identity.uid,
-        client.pid,
-        values["fault"],
-        " on ".join(filter(None, (whom, where))),
-        f" at command {values['at']}" if "at" in values else "",
-    )

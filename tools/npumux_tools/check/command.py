@@ -16,7 +16,7 @@ from npumux_protocol import settings
 from npumuxd.system.linux import adopt_orphans
 
 from ..client import Client
-from ..launch.run_private import exit_as, own_daemon, run_child
+from ..launch.run_private import exit_as, private_launcher
 from ..outputs import check_writable
 from ..text import printable
 from ..toolkit import shim_variables
@@ -52,9 +52,10 @@ def check(
         if report.is_file():
             report.write_text("")  # An earlier run's report must not pass for this one's.
     adopt_orphans()
-    with own_daemon(daemon_flags) as directory:
+    with private_launcher(daemon_flags) as launcher:
+        directory = launcher.directory
         watch, daemons = Watch(directory), psutil.Process().children()
-        status = run_child(command, environment, directory)
+        status = launcher.run(command, environment)
         left_running = _await_orphans(directory, daemons, is_patient=not os.WIFSIGNALED(status))
         verdict = watch.verdict(suppressions)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _INTERRUPTS - signal.sigpending())

@@ -64,6 +64,6 @@ def _identity(diagnostic: Diagnostic) -> Hashable:
         case FindingKind.UNSUPPORTED:
             return diagnostic.kind, places, diagnostic.message
         case FindingKind.WORKSPACE | FindingKind.OVERFLOW:
-            return diagnostic.kind, places, *(call.operation for call in diagnostic.calls)
+            return diagnostic.kind, places, tuple(call.operation for call in diagnostic.calls)
         case _:
             return diagnostic.kind, places

@@ -17,7 +17,8 @@ from .diagnostics import Diagnostic, locate, merge
 from .suppressions import Suppression
 
 _ATTACHED = re.compile(r"^npumuxd: tenant \d+ attached", re.MULTILINE)
-_EVICTED = re.compile(r"^npumuxd: (tenant \d+ evicted: .*)", re.MULTILINE)
+_EVICTED = re.compile(r"^npumuxd: (tenant \d+ evicted: (?!'it no longer takes).*)", re.MULTILINE)
+"""A process that exits just as it is sent a notice is evicted for that, which is no gap."""
 
 
 @dataclass

@@ -4,10 +4,10 @@ import os
 import resource
 import signal
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from npumux_protocol import locations
 from npumuxd.system.linux import die_with_parent
@@ -27,50 +27,57 @@ _FORWARDED = {
     signal.SIGWINCH,
     signal.SIGCONT,
 }
+_AWAITED = {*_FORWARDED, signal.SIGCHLD}
+
+
+class Launcher(NamedTuple):
+    """Runs a program on the private daemon in `directory`."""
+
+    directory: Path
+    signal_mask: Iterable[int]
+    """The one that this process started with, and that the program gets."""
+
+    def run(self, command: Sequence[str], environment: dict[str, str]) -> int:
+        """Run the program, pass signals on to it, and return its wait status."""
+        parent = os.getpid()
+        if (child := os.fork()) == 0:
+            die_with_parent(parent)
+            signal.pthread_sigmask(signal.SIG_SETMASK, self.signal_mask)
+            become(command, {**environment, locations.DIRECTORY_VARIABLE: str(self.directory)})
+        while True:
+            arrival = signal.sigwaitinfo(_AWAITED)
+            if arrival.si_signo == signal.SIGCHLD:
+                # Adopted orphans are reaped too. The program may be waiting for them to go.
+                while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                    if ended[0] == child:
+                        return ended[1]
+            elif arrival.si_code <= 0:
+                # A process sent this signal. One from the terminal has already reached the program.
+                os.kill(child, arrival.si_signo)
 
 
 def run_private(
     command: Sequence[str], environment: dict[str, str], daemon_flags: Sequence[str]
 ) -> NoReturn:
-    with own_daemon(daemon_flags) as directory:
-        status = run_child(command, environment, directory)
+    with private_launcher(daemon_flags) as launcher:
+        status = launcher.run(command, environment)
     exit_as(status)
 
 
 @contextmanager
-def own_daemon(flags: Sequence[str]) -> Iterator[Path]:
-    """Run a private daemon for `run_child`, and yield its directory."""
+def private_launcher(daemon_flags: Sequence[str]) -> Iterator[Launcher]:
+    """Run a private daemon for the length of the block.
+
+    The signals that are passed on stay blocked afterwards, so none can interrupt the cleaning up.
+    """
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     # Until the program exists to receive it, SIGTERM must unwind and stop the daemon.
     former = signal.getsignal(signal.SIGTERM)
     unwind_on_sigterm()
-    with private_daemon(flags) as directory:
+    with private_daemon(daemon_flags) as directory:
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, _AWAITED)
         signal.signal(signal.SIGTERM, former)
-        yield directory
-
-
-def run_child(command: Sequence[str], environment: dict[str, str], directory: Path) -> int:
-    """Run the program, pass signals on to it, and return its wait status.
-
-    Those signals stay blocked afterwards, so that they cannot interrupt the cleaning up.
-    """
-    awaited = {*_FORWARDED, signal.SIGCHLD}
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
-    parent = os.getpid()
-    if (child := os.fork()) == 0:
-        die_with_parent(parent)
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        become(command, {**environment, locations.DIRECTORY_VARIABLE: str(directory)})
-    while True:
-        arrival = signal.sigwaitinfo(awaited)
-        if arrival.si_signo == signal.SIGCHLD:
-            # Adopted orphans are reaped too. The program may be waiting for them to go.
-            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                if ended[0] == child:
-                    return ended[1]
-        elif arrival.si_code <= 0:
-            # A process sent this signal. One from the terminal has already reached the program.
-            os.kill(child, arrival.si_signo)
+        yield Launcher(directory, mask)
 
 
 def exit_as(status: int) -> NoReturn:

@@ -80,10 +80,11 @@ class Victim:
         """Cancels the work of its hung streams, and calls off the faults that its streams hold."""
         self.resets += 1
         hangs, self._hangs = self._hangs, {}
-        for fence in hangs.values():
-            for stream in [*fence.waiters]:
+        for stream in self.streams() if hangs else ():
+            if stream.number in hangs and stream.awaited is hangs[stream.number]:
                 stream.failure = _RESET
                 self._contexts.cancel_work(stream, _RESET)
+        for fence in hangs.values():
             self._scheduler.cancel(fence, _RESET)
 
     def revive(self) -> None:

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import sys
 import threading
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 import acl
 import npumux
+from npumux_tools.launch.daemons import read_log
 from npumux_tools.toolkit import toolkit_folder
 from rig.processes import eventually
 from rig.pyacl import (
@@ -70,10 +72,12 @@ def reset_and_work(daemon):
 @pytest.mark.tenant
 def test_a_kernel_fault_fails_exactly_the_nth_command_of_a_batch(daemon):
     stream, seen = start(), exceptions()
+    for _ in range(200):
+        delay(1, stream)
     npumux.inject("kernel", at=37)
     total = count(stream, 100)
     fails(acl.rt.synchronize_stream(stream), KERNEL, "aicore exception")
-    assert (total.read(), seen) == ([99], [[37, KERNEL]])
+    assert (total.read(), seen) == ([99], [[237, KERNEL]])
     assert (ok(acl.rt.query_device_status(0)), faults(daemon)) == (1, ["kernel", ""])
     reset_and_work(daemon)
 
@@ -308,3 +312,21 @@ def test_waiting_faults_are_bounded_and_a_reset_forgets_them():
         npumux.inject("kernel", at=1)
     npumux.inject("reset")
     add_up(0, 3)
+
+
+@pytest.mark.tenant
+def test_a_fault_waits_for_its_tenant_to_open_a_device():
+    for _ in range(2):
+        npumux.inject("oom")
+        ok(acl.rt.set_device(1))
+        fails(acl.rt.malloc(64, 0), OOM)
+        ok(acl.rt.reset_device(1))
+
+
+def test_the_fixture_injects_and_the_daemon_logs_it(npumux_daemon):
+    program = "import acl; acl.rt.set_device(0); print(flush=True); input()"
+    tenant = npumux_daemon.start(sys.executable, "-c", program)
+    tenant.stdout.readline()
+    npumux_daemon.inject("hang", tenant, device=0, at=5)
+    line = f"pid {os.getpid()}, injected hang: tenant '1', device 0, at 5"
+    eventually(lambda: line in read_log(npumux_daemon.directory))
