@@ -13,6 +13,7 @@ from .diagnostics import Call, Diagnostic
 from .places import Place, users_part
 from .verdict import Verdict
 
+_DEEDS = {"write": "written", "free": "freed"}
 _CALLERS_SHOWN = 3
 _SOURCE_COLUMNS = 160
 
@@ -57,7 +58,8 @@ def _paragraph(diagnostic: Diagnostic) -> Iterator[str]:
 def _excerpt(call: Call, margin: int) -> Iterator[str]:
     """Where the call is, its line of source, what it did, and how the program got there."""
     place, *callers = users_part(call.stack) or [Place("", 0)]
-    label = printable(" by ".join(filter(None, (call.role, call.operation))))
+    deed = _DEEDS.get(call.role, call.role)
+    label = printable(" by ".join(filter(None, (deed, call.operation))))
     arrow = style("-->".rjust(margin + 3), fg="blue", bold=True)
     if source := _source(place):
         yield f"{arrow} {_name(place)}"
