@@ -5,7 +5,7 @@ WORKERS ?= 2
 
 # What the toolkit folder is built from. Other Python changes need no rebuild.
 BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find protocol shim systemd -type f -not -name '*.pyc')
-NATIVE := $(wildcard shim/native/*.?pp shim/native/*/*.?pp tests/shim/programs/* benchmarks/programs/*.c examples/*.c tests/rig/*.hpp)
+NATIVE := $(shell find shim/native tests benchmarks examples -name '*.[ch]' -o -name '*.[ch]pp')
 PACKAGES := npumux_protocol npumuxd npumux_tools codegen acl npumux torch_atb benchmarks
 GENERATED := build/generated/toolkit/python/site-packages:shim
 PAGES := docs/reference/coverage.md docs/reference/operators.md

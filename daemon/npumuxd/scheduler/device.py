@@ -1,6 +1,7 @@
 """One device: grants itself to the stream that its policy names, and takes itself back."""
 
 from bisect import bisect_left
+from collections import Counter
 from enum import IntEnum
 from itertools import groupby, islice
 from typing import cast
@@ -12,7 +13,7 @@ from ..effects import Compute, ContinueEngine, Effect, EngineId, KillEngine, Run
 from .gate import Gate
 from .policies.policy import Policy, Turn, shorter
 from .pool import EnginePool
-from .stream import Delay, Failure, Flight, Nanoseconds, Stream
+from .stream import Account, Delay, Failure, Flight, Hints, Nanoseconds, Stream
 from .tracer import Tracer
 
 
@@ -30,6 +31,10 @@ DRAIN_WINDOW = 8
 BATCH_COMMANDS = 512
 BATCH_DELAY_NS = 10_000_000
 """Delays join a batch until it is this long, so that a queue's depth is never far out of date."""
+
+ADMISSIONS_PER_REVIEW = 128
+REVIEW_PAUSE_NS = 5_000_000
+"""A tenant that comes back with thousands of ready streams has them queued in several rounds."""
 
 
 def _timed_out(most: Nanoseconds) -> Failure:
@@ -84,18 +89,32 @@ class Device:
         self.level, self._draining = level, None
         if policy is not self.policy:
             self.policy = policy
-            for stream, is_admitted in self._is_admitted.items():
-                if is_admitted:
-                    policy.ready(stream, now)
+            self._is_admitted = {each: each is self.holder for each in self._is_admitted}
+            if self.holder is not None:
+                policy.ready(self.holder, now)
+            self.review(now)
 
     def review(self, now: Nanoseconds) -> None:
-        """Put each ready stream before the gate again. The holder's turn sees to the holder."""
+        """Asks the gate again about each ready stream but the holder, whose turn sees to that."""
         self.charge(now)
         self._review_at = None
+        verdicts: dict[tuple[Account, Hints], bool] = {}
+        admissions = Counter[Account]()
         for stream, was_admitted in self._is_admitted.items():
-            if stream is not self.holder and self._admits(stream, now) != was_admitted:
-                self._is_admitted[stream] = not was_admitted
-                (self.policy.blocked if was_admitted else self.policy.ready)(stream, now)
+            key = stream.account, stream.hints
+            if key not in verdicts:
+                verdicts[key] = self._admits(stream, now)
+            if stream is self.holder or verdicts[key] == was_admitted:
+                continue
+            if was_admitted:
+                self.policy.blocked(stream, now)
+            elif admissions[stream.account] < ADMISSIONS_PER_REVIEW:
+                admissions[stream.account] += 1
+                self.policy.ready(stream, now)
+            else:
+                self._review_by(now + REVIEW_PAUSE_NS)
+                continue
+            self._is_admitted[stream] = not was_admitted
 
     def landed(self, stream: Stream, commands: int, now: Nanoseconds) -> None:
         """The stream's flight is about to end, with this many commands done."""
@@ -132,8 +151,11 @@ class Device:
         if self._gate.time_left(stream, now) != 0:
             return True
         if (opens_at := self._gate.opens_at(stream)) is not None:
-            self._review_at = min(opens_at, self._review_at or opens_at)
+            self._review_by(opens_at)
         return False
+
+    def _review_by(self, time: Nanoseconds) -> None:
+        self._review_at = min(time, self._review_at or time)
 
     def _arbitrate(self, now: Nanoseconds) -> Nanoseconds | None:
         holder = self.holder

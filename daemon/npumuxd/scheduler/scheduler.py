@@ -3,6 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 
 from npumux_protocol.codes import Code
 
@@ -109,10 +111,10 @@ class Scheduler:
     def reconsider(self, streams: Iterable[Stream]) -> None:
         """Call this when the streams' hints change, or their tenant is suspended or resumed."""
         workers = workers_for(streams)
-        for worker in workers:
-            self._changed(worker)
         for number in sorted({worker.device for worker in workers}):
             self.devices[number].review(self.now)
+        for account, own in groupby(workers, attrgetter("account")):
+            self.pacer.run(account, self._reconsidering([*own]))
 
     def trace(self, tracer: Tracer | None) -> None:
         for device in self.devices:
@@ -210,6 +212,11 @@ class Scheduler:
         self.pool.forget(engine)
         if stream is not None:
             self.pacer.guard(stream.account, self._land, stream, finished, cause)
+
+    def _reconsidering(self, workers: list[Stream]) -> Task:
+        for worker in workers:
+            self._changed(worker)
+            yield 3
 
     def _expire(self, device: Device) -> None:
         device.charge(self.now)

@@ -77,3 +77,15 @@ def test_a_suspended_tenant_stops_as_the_level_allows_and_loses_nothing(level, r
     stream.suspend(False)
     story.drain()
     assert (story.finished, jobs[-1].finished_ms) == (jobs, 1200 - ran_ms)
+
+
+def test_a_tenant_with_many_ready_streams_comes_back_in_rounds():
+    story = Story()
+    first = story.stream()
+    first.suspend()
+    jobs = [story.stream(sibling=first).submit(ms=0.1) for _ in range(300)]
+    story.drain()
+    first.suspend(False)
+    assert len(story.scheduler.devices[0].policy._places) == 128
+    story.drain()
+    assert max(job.finished_ms for job in jobs) == 30
