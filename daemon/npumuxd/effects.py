@@ -86,6 +86,20 @@ class AddSegment:
     tenant: TenantId
     address: int
     size: int
+    is_physical: bool = False
+    """Whether engines map it only where `MapSegment` says."""
+
+
+@dataclass(slots=True)
+class MapSegment:
+    """Map all of a physical segment into a reservation, until `DropSegment` names this window."""
+
+    tenant: TenantId
+    window: int
+    segment: int
+    address: int
+    reservation: int
+    reservation_size: int
 
 
 @dataclass(slots=True)
@@ -156,6 +170,6 @@ class TenantClosed:
 
 
 EngineEffect = StartEngine | RunBatch | PauseEngine | StopEngine | ContinueEngine | KillEngine
-MemoryEffect = AddSegment | LendSegment | DropSegment | ReadWord
+MemoryEffect = AddSegment | MapSegment | LendSegment | DropSegment | ReadWord
 TenantEffect = Tell | Evict | TenantClosed
 Effect = EngineEffect | LoadLibraries | MemoryEffect | StartCompiling | KillCompiler | TenantEffect

@@ -22,6 +22,12 @@ BYTES_A_COMMAND = 256
 BLOCKS_PER_TENANT = 1 << 19
 """Live allocations, on all devices and pinned."""
 
+RESERVATIONS_PER_TENANT = 16384
+RESERVED_BYTES_PER_TENANT = 32 << 40
+PHYSICAL_HANDLES_PER_TENANT = 16384
+MAPPINGS_PER_TENANT = 16384
+"""The process and its engines map all of these, and Linux gives each 128 TiB in 65,530 pieces."""
+
 DISCARDS_PER_TENANT = 1 << 18
 """Blocks that wait for a stream before they are freed, counted once for each such stream."""
 

@@ -460,6 +460,8 @@ class BlockOpened(NamedTuple):
     segment: int
     """Zero for imported memory, which only engines map."""
     segment_size: int
+    is_mapping: bool = False
+    """Whether it is physical memory mapped into a reservation, which is then its segment."""
 
 
 class BlockClosed(NamedTuple):

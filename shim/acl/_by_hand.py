@@ -141,6 +141,19 @@ def _allocate(name: str, cfg: Mapping[str, Any], *arguments: int) -> tuple[int, 
     return address.value, status
 
 
+def malloc_physical(size: int, prop: Mapping[str, Any], flags: int) -> tuple[int, int]:
+    """Calls `aclrtMallocPhysical`."""
+    packed, handle = _structs.aclrtPhysicalMemProp.pack(prop), c_size_t()
+    status = _call("aclrtMallocPhysical", byref(handle), size, packed, flags)
+    return handle.value, status
+
+
+def mem_get_allocation_granularity(prop: Mapping[str, Any], option: int) -> tuple[int, int]:
+    """Calls `aclrtMemGetAllocationGranularity`."""
+    packed = _structs.aclrtPhysicalMemProp.pack(prop)
+    return _read_word("aclrtMemGetAllocationGranularity", packed, option)
+
+
 def ipc_get_event_handle(event: int) -> tuple[bytes, int]:
     """Calls `aclrtIpcGetEventHandle`."""
     handle = _EventHandle()

@@ -167,9 +167,3 @@ os.environ["ASCEND_RT_VISIBLE_DEVICES"] = "1"
 print(torch.npu.device_count(), torch.ones(2).npu().sum().item())
 """)
     assert done.stdout == "2\n1 2.0\n", done.stderr
-
-
-def test_the_allocator_does_without_expandable_segments(python, monkeypatch):
-    monkeypatch.setenv("PYTORCH_NPU_ALLOC_CONF", "expandable_segments:True")
-    done = python("import torch; print('sum', torch.ones(2).npu().sum().item())")
-    assert "sum 2.0\n" in done.stdout, done.stderr

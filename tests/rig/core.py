@@ -126,6 +126,9 @@ class Core:
             case e.LendSegment():
                 assert effect.segment in self.segments[effect.lender]
                 self.segments[effect.tenant].add(effect.address)
+            case e.MapSegment():
+                assert effect.segment in self.segments[effect.tenant]
+                self.segments[effect.tenant].add(effect.window)
             case e.DropSegment(tenant, address):
                 self.segments[tenant].remove(address)
             case e.ReadWord():

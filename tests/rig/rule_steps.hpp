@@ -67,6 +67,16 @@ inline Word zeroed(Word size) {
   return Word(address);
 }
 
+inline Word properties(Word id, Word type, Word attribute) {
+  static aclrtPhysicalMemProp prop;
+  prop.location = {uint32_t(id), aclrtMemLocationType(type)};
+  prop.memAttr = aclrtMemAttr(attribute);
+  return Word(&prop);
+}
+
+inline Word on_device(Word device, Word attribute) { return properties(device, 1, attribute); }
+inline Word on_host() { return properties(0, 0, 2); }
+
 inline Word peek(Word host) { return *(volatile Word*)host; }
 inline void poke(Word host, Word value) { *(volatile Word*)host = value; }
 

@@ -46,6 +46,12 @@ class Helpers:
         ok(acl.rt.memset(address, size, 0, size))
         return address
 
+    def on_device(self, device, attribute):
+        return {"memAttr": attribute, "location": {"id": device, "type": 1}}
+
+    def on_host(self):
+        return {"memAttr": 2, "location": {"id": 0, "type": 0}}
+
     def peek(self, host):
         return ctypes.c_int64.from_address(host).value
 

@@ -22,17 +22,28 @@ class Footprint(NamedTuple):
     width: int
     axes: tuple[Axis, ...] = ()
     """In rising order of stride. A contiguous footprint has none."""
+    cut: tuple[int, int] = (0, 0)
+    """How far its pattern goes on before `start` and after `end`, if it is part of a larger one."""
 
     @property
     def chunks(self) -> range:
         return range(self.start // CHUNK_BYTES, (self.end - 1) // CHUNK_BYTES + 1)
 
     def moved(self, offset: int) -> "Footprint":
-        return Footprint(self.start + offset, self.end + offset, self.width, self.axes)
+        return Footprint(self.start + offset, self.end + offset, self.width, self.axes, self.cut)
+
+    def between(self, start: int, end: int) -> "Footprint":
+        """Its part between these two bytes, which must both be within its bounds."""
+        if not self.axes:
+            return contiguous(start, end - start)
+        cut = self.cut[0] + start - self.start, self.cut[1] + self.end - end
+        return Footprint(start, end, self.width, self.axes, cut)
 
     def mask(self, origin: int) -> int:
         """Its bytes among the `CHUNK_BYTES` from `origin` on. The first is the lowest bit."""
-        return _mask(self.start - origin, self.end - origin, self.width, self.axes)
+        start, end, (before, after) = self.start - origin, self.end - origin, self.cut
+        mask = _mask(start - before, end + after, self.width, self.axes)
+        return mask & _mask(start, end, 0, ()) if before or after else mask
 
 
 def contiguous(start: int, size: int) -> Footprint:

@@ -1,7 +1,7 @@
 """Judges each access to memory against the earlier ones that nothing orders before it."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import NamedTuple
 
 from npumux_protocol.findings import Culprit, Finding
@@ -9,7 +9,7 @@ from npumux_protocol.findings import Culprit, Finding
 from . import wording
 from .clocks import Moment, Timeline
 from .footprints import CHUNK_BYTES, Footprint
-from .shadow import CHUNK_EFFORT, Access, History, Need, Operation, Shadow, Use
+from .shadow import CHUNK_EFFORT, Access, History, Need, Operation, Shadow, Use, View
 from .wording import Side
 
 REMEMBERED = 1 << 16
@@ -37,13 +37,15 @@ class Judge:
     def running(self, operation: Operation, timeline: Timeline, is_replay: bool) -> Iterator[int]:
         """Judges and remembers the timeline's next command."""
         moment = timeline.advance()
+        if is_replay and any(use.view for use in operation.uses):
+            operation = operation._replace(uses=tuple(map(_remapped, operation.uses)))
         access, seen = Access(Operation(*operation[:3]), moment), set[Culprit]()
         # Writes go first, so that an operand that is changed in place is reported as written.
         for index, use in enumerate(sorted(operation.uses, key=_is_read), 1):
             shadow = use.shadow
-            if shadow.freed_by is not None:
+            if (freed_by := (use.view or shadow).freed_by) is not None:
                 word = wording.freed_before_replay if is_replay else wording.freed_early
-                self._report(word(Side(operation, use.is_write, timeline), shadow.freed_by))
+                self._report(word(Side(operation, use.is_write, timeline), freed_by))
                 continue
             if len(shadow.histories) > (timeline in shadow.histories):
                 for other, _, size in (yield from self._finding(use, moment.horizon, seen)):
@@ -79,6 +81,19 @@ class Judge:
         if importer is None:
             use.shadow.freed_by = Operation(*operation[:3])
 
+    def mapping(self, view: View, shadow: Shadow) -> Iterator[int]:
+        view.shadow, view.freed_by = shadow, None
+        yield 1
+
+    def unmapping(self, operation: Operation, view: View) -> Iterator[int]:
+        """Work on the same memory through other mappings does not concern it."""
+        view.freed_by, latest, view.latest = operation, view.latest, {}
+        for timeline, (access, is_write) in latest.items():
+            if access.moment.tick > timeline.finished:
+                side = Side(access.operation, is_write, timeline)
+                self._report(wording.freed_early(side, operation))
+            yield 1
+
     def finding_writes(self, use: Use) -> Generator[int, None, list[Moment]]:
         """The unfinished commands that write these bytes."""
         return [each.moment for each in (yield from self._finding_for_host(use, None))]
@@ -96,6 +111,12 @@ class Judge:
 
     def _remember(self, use: Use, access: Access) -> None:
         shadow, (timeline, tick, _) = use.shadow, access.moment
+        if (view := use.view) is not None:
+            if timeline not in view.latest:
+                pending = view.latest.items()
+                view.latest = {key: it for key, it in pending if it[0].moment.tick > key.finished}
+            if view.latest.get(timeline, (None,))[0] is not access:
+                view.latest[timeline] = access, use.is_write
         if (touched := self._touched.get(timeline)) is None:
             touched = self._touched[timeline] = OrderedDict()
         if (history := shadow.histories.get(timeline)) is None:
@@ -150,7 +171,8 @@ class Judge:
     def _initialising(self, operation: Operation) -> Iterator[int]:
         """Checks that what the operation reads has been written, and notes what it writes."""
         is_reported = False
-        for shadow, footprint, is_write, need, source, keeps_layout, is_scratch in operation.uses:
+        for use in operation.uses:
+            shadow, footprint, is_write, need, source, keeps_layout, is_scratch, _, rest = use
             if source is not None and not source.shadow.is_complete(source.footprint):
                 unwritten, total = yield from source.shadow.counting(source.footprint)
                 if shadow.is_initialised:
@@ -162,13 +184,13 @@ class Judge:
                 if unwritten == total:
                     yield from shadow.copying(footprint, Shadow(), 0)
                     continue
-            if is_scratch or shadow.is_complete(footprint):
+            if is_scratch or (shadow.is_complete(footprint) and not rest):
                 continue
             if is_write:
                 yield from shadow.writing(footprint)
             elif need is not Need.NONE and not is_reported:
-                unwritten, total = yield from shadow.counting(footprint)
-                if unwritten == total or (unwritten and need is Need.ALL):
+                unwritten, total = yield from _counting_unwritten((use, *rest))
+                if (unwritten and unwritten == total) or (unwritten and need is Need.ALL):
                     self._report(wording.uninitialised(operation, unwritten, total))
                     is_reported = True
         yield 2 + len(operation.uses) % 16
@@ -176,6 +198,23 @@ class Judge:
 
 def _is_read(use: Use) -> bool:
     return not use.is_write
+
+
+def _remapped(use: Use) -> Use:
+    """A captured use, in the memory that is now mapped at its addresses."""
+    shadow = use.view.shadow if use.view else use.shadow
+    source, rest = use.source and _remapped(use.source), tuple(map(_remapped, use.rest))
+    return use._replace(shadow=shadow, source=source, rest=rest)
+
+
+def _counting_unwritten(parts: Sequence[Use]) -> Generator[int, None, tuple[int, int]]:
+    """Counts the unwritten bytes of an operand, and all of its bytes."""
+    unwritten = total = 0
+    if not all(part.shadow.is_complete(part.footprint) for part in parts):
+        for part in parts:
+            counts = yield from part.shadow.counting(part.footprint)
+            unwritten, total = unwritten + counts[0], total + counts[1]
+    return unwritten, total
 
 
 def _counting_shared(first: Footprint, second: Footprint) -> Generator[int, None, int]:

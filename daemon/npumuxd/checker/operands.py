@@ -1,6 +1,8 @@
 """Works out which bytes a launch reads and writes, from its kernel's declaration."""
 
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgpack
@@ -21,10 +23,11 @@ from ..compiler.kernel import (
     Recipe,
 )
 from .footprints import Footprint, contiguous, strided
-from .shadow import Need, Shadow, Use
+from .shadow import Need, Shadow, Use, View
 
-Locate = Callable[[int, int], tuple[Shadow, int] | None]
-"""Gives the shadow that holds so many bytes at an address, and their offset in it."""
+Locate = Callable[[int, int], tuple[Shadow | View, int] | None]
+"""Gives the shadow that holds so many bytes at an address, and their offset in it. For virtual
+memory it gives the view in which they start."""
 
 _CACHED_OPERANDS = 16 * CACHED_KERNELS
 _BUILTIN_NAMES = {Builtin.COPY.value: "aclrtMemcpyAsync", Builtin.FILL.value: "aclrtMemsetAsync"}
@@ -59,6 +62,14 @@ class Operand(NamedTuple):
     keeps_layout: bool = False
 
 
+class Part(NamedTuple):
+    """What an operand has in one shadow."""
+
+    use: Use
+    origin: int
+    """Where in that shadow the operand's address would be."""
+
+
 class Operands:
     """Remembers the operands of recent kernels."""
 
@@ -74,7 +85,8 @@ class Operands:
         words, uses = memoryview(addresses).cast("Q"), list[Use]()
         if kernel.id == Builtin.COPY:
             target = locate(words[0], 1)
-            operands = _copy(_unpack(scalars), to_host=target is None or target[0].is_pinned)
+            to_host = target is None or (type(target[0]) is Shadow and target[0].is_pinned)
+            operands = _copy(_unpack(scalars), to_host)
         elif kernel.id == Builtin.FILL:
             operands = _fill(_unpack(scalars))
         else:
@@ -82,15 +94,59 @@ class Operands:
             if key not in self._cache:
                 self._cache[key] = yield from _listing(kernel, scalars)
             operands = self._cache[key]
-        use = None
-        for index, (slot, shape, is_write, need, copies, keeps_layout) in enumerate(operands, 1):
-            source, use = use if copies else None, None
-            if found := locate(words[slot], shape.end):
+        parts: Sequence[Part] = ()
+        for index, operand in enumerate(operands, 1):
+            slot, shape, is_write, need, copies, keeps_layout = operand
+            sources = parts if copies else ()
+            if (found := locate(words[slot], shape.end)) is None:
+                parts = ()
+            elif isinstance(found[0], Shadow) and len(sources) < 2:
+                source = sources[0].use if sources else None
                 use = Use(found[0], shape.moved(found[1]), is_write, need, source, keeps_layout)
+                parts = (Part(use, found[1]),)
                 uses.append(use)
+            else:
+                parts = yield from splitting(words[slot], operand, locate, sources)
+                uses += (part.use for part in parts)
             if not index % 16:
                 yield 16
         return tuple(uses)
+
+
+def splitting(
+    address: int, operand: Operand, locate: Locate, sources: Sequence[Part] = ()
+) -> Generator[int, None, list[Part]]:
+    """Cuts an operand wherever it, or what it is copied from, passes into another mapping."""
+    _, shape, is_write, need, _, keeps_layout = operand
+    parts, start, remaining = list[Part](), shape.start, deque(sources)
+    while start < shape.end and (found := locate(address + start, 1)):
+        place, origin = found[0], found[1] - start
+        shadow, view = (place.shadow, place) if isinstance(place, View) else (place, None)
+        end = min(shape.end, view.size - origin) if view else shape.end
+        source = sources[0].use if len(sources) == 1 else None
+        if keeps_layout and remaining:
+            whole, source_origin = remaining[0]
+            if whole.footprint.end - source_origin <= end:
+                end = remaining.popleft().use.footprint.end - source_origin
+            source = whole._replace(footprint=shape.between(start, end).moved(source_origin))
+        footprint = shape.between(start, end).moved(origin)
+        use = Use(shadow, footprint, is_write, Need.NONE, source, keeps_layout, view=view)
+        parts.append(Part(use, origin))
+        start = end
+        yield 4
+    if parts and need is not Need.NONE:
+        (first, origin), *rest = parts
+        parts[0] = Part(first._replace(need=need, rest=tuple(each.use for each in rest)), origin)
+    return parts
+
+
+def transfer_spans(kernel: Kernel, scalars: bytes) -> list[int]:
+    """How many bytes a copy or a fill uses at each of its addresses. Empty for other kernels."""
+    if kernel.id not in (Builtin.COPY, Builtin.FILL):
+        return []
+    values = _unpack(scalars)
+    operands = _copy(values, False) if kernel.id == Builtin.COPY else _fill(values)
+    return [each.footprint.end for each in sorted(operands, key=attrgetter("slot"))]
 
 
 def name_of(kernel: Kernel) -> str:

@@ -41,6 +41,11 @@ class Use(NamedTuple):
     """Whether each byte of that source goes to the same place in this footprint."""
     is_scratch: bool = False
     """Whether it is a workspace, which is written but is left holding nothing of use."""
+    view: View | None = None
+    """For virtual memory, the mapping through which the shadow is reached."""
+    rest: tuple[Use, ...] = ()
+    """An operand that spans mappings has a use in each. The first has the need, and lists the
+    others here."""
 
 
 class Operation(NamedTuple):
@@ -61,6 +66,19 @@ class Access(NamedTuple):
 
 History = OrderedDict[tuple[Footprint, bool], Access]
 """One timeline's latest read and write of each footprint, oldest first. True marks a write."""
+
+
+@dataclass(eq=False, slots=True, weakref_slot=True)
+class View:
+    """A range of virtual addresses. Several may show one shadow, and captured commands go on using
+    a range when other memory is mapped there."""
+
+    shadow: Shadow
+    size: int
+    freed_by: Operation | None = None
+    """The call that unmapped it, unless it has been mapped again."""
+    latest: dict[Timeline, tuple[Access, bool]] = field(default_factory=dict)
+    """Each timeline's last access through it. True marks a write."""
 
 
 @dataclass(eq=False, slots=True)

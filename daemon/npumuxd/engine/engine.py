@@ -73,11 +73,14 @@ class Engine:
                     self._resources.set_placement(threads, cpus)
                 case Checks() as checks:
                     self._checks = checks
-                case Map(address, length, offset):
+                case Map(address, length, offset, reservation, room):
                     if not ancillary:
                         raise OSError(errno.EMFILE, "a segment's descriptor was dropped")
                     fd = memoryview(ancillary[0][2]).cast("i")[0]
-                    self._space.map(address, length, fd, offset)
+                    if reservation:
+                        self._space.place(address, length, fd, reservation, room)
+                    else:
+                        self._space.map(address, length, fd, offset)
                     os.close(fd)
                 case Unmap(address):
                     self._bound.cache_clear()

@@ -52,6 +52,9 @@ class Map(NamedTuple):
     address: int
     size: int
     offset: int
+    reservation: int = 0
+    """For physical memory, the address of the reservation that it is mapped into."""
+    reservation_size: int = 0
 
 
 class Unmap(NamedTuple):

@@ -16,6 +16,7 @@ from .machine import Machine
 from .memory.allocator import Allocator
 from .memory.freeing import FreeGuard
 from .memory.sharing import SharedMemory
+from .memory.virtual import VirtualMemory
 from .process import Process
 from .streams.callbacks import Callbacks
 from .streams.capture import Captures
@@ -67,6 +68,7 @@ class Tenant:
         self.allocator = Allocator(machine.memory, tenant_id, settings.quota_bytes, user.quota)
         self.frees = FreeGuard(process, self.allocator)
         self.shared_memory = SharedMemory(machine.exports, self.frees)
+        self.virtual_memory = VirtualMemory(process, machine.exports, self.frees)
 
         is_checked = settings.is_checked
         self.check = ProcessCheck(process, self.allocator, user.checker) if is_checked else None
@@ -102,6 +104,7 @@ class Tenant:
             self.process.blocked_calls.close(),
             self._closing_contexts(),
             self.shared_memory.close(),
+            self.virtual_memory.vacate(),
             self.allocator.close(),
             self.kernels.close(),
             self._leaving(),
@@ -117,6 +120,7 @@ class Tenant:
             self.machine.faults.leave(self.account.id, device)
             yield from self.events.close_all(device)
             yield from self.shared_memory.end_imports(device)
+            yield from self.virtual_memory.vacate(device)
             yield from self.allocator.vacate(device)
             del self.contexts.resources[device]
             self.access.leave(device)

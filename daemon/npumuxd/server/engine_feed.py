@@ -94,14 +94,13 @@ class EngineFeed:
     def _updating_mappings(self) -> Iterator[int]:
         mapped, outdated = self._mappings.mapped, self._mappings.outdated
         while outdated:
-            address, _ = outdated.popitem(last=False)
-            window = self._segments.windows.get(address)
+            key, _ = outdated.popitem(last=False)
+            window = self._segments.windows.get(key)
             if window is None:
-                mapped.remove(address)
-                self._send(messages.Unmap(address))
-            elif window.file.fd is not None and address not in mapped:
-                mapped.add(address)
-                message = messages.Map(address, window.size, window.offset)
+                self._send(messages.Unmap(mapped.pop(key)))
+            elif window.file.fd is not None and not window.is_physical and key not in mapped:
+                mapped[key], *reservation = window.place or (key,)
+                message = messages.Map(mapped[key], window.size, window.offset, *reservation)
                 self._link.send(CODEC.encode(message), [window.file.fd])
             yield 0
 

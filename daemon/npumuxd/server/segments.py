@@ -53,6 +53,14 @@ class File:
     users: int = 1
 
 
+class Place(NamedTuple):
+    """Where physical memory is mapped."""
+
+    address: int
+    reservation: int
+    reservation_size: int
+
+
 class Window(NamedTuple):
     """A segment: all of a file of the tenant's own, or the part of another's that it imported."""
 
@@ -60,6 +68,9 @@ class Window(NamedTuple):
     offset: int
     size: int
     is_own: bool
+    is_physical: bool = False
+    """Engines map physical memory only where the tenant has, and each such place is a window."""
+    place: Place | None = None
 
 
 @dataclass(eq=False)
@@ -67,12 +78,13 @@ class Mappings:
     """Which of a tenant's segments one engine has mapped."""
 
     outdated: OrderedDict[int, None]
-    """The addresses of those that it has yet to map or unmap, oldest change first."""
-    mapped: set[int] = field(default_factory=set)
+    """The keys of those that it has yet to map or unmap, oldest change first."""
+    mapped: dict[int, int] = field(default_factory=dict)
+    """The address of each that it has mapped."""
 
 
 class Segments:
-    """One tenant's segments, by address."""
+    """One tenant's segments by address, and its mappings of physical memory by number."""
 
     def __init__(self, shredder: Shredder, tenant: TenantId = 0) -> None:
         self.tenant = tenant
@@ -88,13 +100,19 @@ class Segments:
     def remove_mapper(self, mappings: Mappings) -> None:
         self._mappers.remove(mappings)
 
-    def add(self, address: int, size: int) -> None:
-        self.windows[address] = Window(File(size), 0, size, is_own=True)
+    def add(self, address: int, size: int, is_physical: bool = False) -> None:
+        self.windows[address] = Window(File(size), 0, size, True, is_physical)
 
     def borrow(self, address: int, size: int, lent: Window, offset: int) -> None:
         lent.file.users += 1
-        self.windows[address] = Window(lent.file, offset, size, is_own=False)
+        self.windows[address] = Window(lent.file, offset, size, False, lent.is_physical)
         self._changed(address)
+
+    def map(self, number: int, segment: int, place: Place) -> None:
+        physical = self.windows[segment]
+        physical.file.users += 1
+        self.windows[number] = Window(physical.file, 0, physical.size, False, place=place)
+        self._changed(number)
 
     def open(self, address: int) -> int:
         window = self.windows.get(address)
@@ -106,7 +124,7 @@ class Segments:
         return window.file.fd
 
     def read_word(self, address: int, offset: int) -> int:
-        file, start, _, _ = self.windows[address]
+        file, start, *_ = self.windows[address]
         word = b"" if file.fd is None else os.pread(file.fd, 8, start + offset)
         return int.from_bytes(word, sys.byteorder)
 

@@ -24,6 +24,7 @@ from ..effects import (
     KillEngine,
     LendSegment,
     LoadLibraries,
+    MapSegment,
     PauseEngine,
     ReadWord,
     RunBatch,
@@ -45,6 +46,7 @@ from .directory import Directory
 from .engines import Engines
 from .poller import Poller
 from .questions import Questions
+from .segments import Place
 from .sessions import Sessions
 from .supervisor import Supervisor
 
@@ -163,7 +165,10 @@ class Server:
         elif isinstance(effect, LoadLibraries):
             self._engines.load(effect.libraries)
         elif isinstance(effect, AddSegment):
-            segments[effect.tenant].add(effect.address, effect.size)
+            segments[effect.tenant].add(effect.address, effect.size, effect.is_physical)
+        elif isinstance(effect, MapSegment):
+            place = Place(effect.address, effect.reservation, effect.reservation_size)
+            segments[effect.tenant].map(effect.window, effect.segment, place)
         elif isinstance(effect, LendSegment):
             lent = segments[effect.lender].windows[effect.segment]
             segments[effect.tenant].borrow(effect.address, effect.size, lent, effect.offset)

@@ -7,17 +7,21 @@ seals or pidfds even where the kernel has them. So every Python calls the C libr
 import ctypes
 import errno
 import fcntl
+import mmap
 import os
 import signal
 import time
 from pathlib import Path
 
 _libc = ctypes.CDLL(None, use_errno=True)
+_libc.mmap.restype = ctypes.c_long
 
 # These two numbers are the same on x86-64 and aarch64.
 _SYS_PIDFD_SEND_SIGNAL = 424
 _SYS_PIDFD_OPEN = 434
 
+_PROT_NONE = 0
+_MAP_FIXED = 0x10
 _MFD_CLOEXEC = 1
 _MFD_ALLOW_SEALING = 2
 _F_ADD_SEALS = 1033
@@ -69,6 +73,25 @@ def check_host() -> None:
             f"{error.strerror} (npumux needs Linux 5.3 or later, and a container must allow "
             "pidfd_open and pidfd_send_signal)"
         ) from None
+
+
+def reserve_addresses(size: int, at: int = 0) -> int:
+    """Take addresses that nothing can touch. With `at`, they replace whatever is mapped there."""
+    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | (_MAP_FIXED if at else 0)
+    return _mmap(at, size, _PROT_NONE, flags, -1, 0)
+
+
+def map_file_at(address: int, size: int, fd: int) -> None:
+    """Map a file over reserved addresses. Unlike `mmap.mmap`, this keeps no descriptor."""
+    _mmap(address, size, mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED | _MAP_FIXED, fd, 0)
+
+
+def release_addresses(address: int, size: int) -> None:
+    _checked(_libc.munmap(ctypes.c_long(address), ctypes.c_long(size)))
+
+
+def _mmap(*words: int) -> int:
+    return _checked(_libc.mmap(*map(ctypes.c_long, words)))
 
 
 def sealed_memfd(name: str, size: int) -> int:

@@ -76,8 +76,7 @@ aclError as_last_error(const char* function, aclError code) {
   if (code != ACL_ERROR_RT_FEATURE_NOT_SUPPORT) return code;
   if (is_two_phase(function) || starts_with_any(function, {"aclop"}))
     return ACLNN_ERR_INNER_FIND_KERNEL_ERROR;
-  // It only tries these two, for NPUGraph and for expandable segments, and can do without them.
-  if (starts_with_any(function, {"aclmdlRIGetId", "aclrtReserveMemAddress"})) return code;
+  if (std::string_view(function) == "aclmdlRIGetId") return code;  // NPUGraph works without an id.
   return has_torch_npu() ? ACL_ERROR_FEATURE_UNSUPPORTED : code;
 }
 

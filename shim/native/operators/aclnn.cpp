@@ -117,8 +117,7 @@ std::string flaw_of(Tenant& self, const Workspace& given, uint64_t needed) {
   return self.look([&](Mirror& mirror) -> std::string {
     const int64_t address = as_number(given.data);
     try {
-      const BlockOpened& block = mirror.block(address, 0, "the workspace");
-      const auto room = static_cast<uint64_t>(block.address + block.size - address);
+      const size_t room = mirror.room(mirror.block(address, 0, "the workspace"), address, needed);
       return room < needed ? join("was given an allocation that ends after ", room) : "";
     } catch (const Error&) {
       return "was given a pointer to host memory, or to memory that has been freed";

@@ -23,22 +23,43 @@ const typename Map::value_type* at_or_before(const Map& map, int64_t key) {
   return after == map.begin() ? nullptr : &*std::prev(after);
 }
 
-}  // namespace
+int64_t offset_in(const Mapping& segment, const BlockOpened& block) {
+  if (block.segment < 0 || block.address < block.segment || block.size < 0 ||
+      block.size > segment.size() - (block.address - block.segment)) {
+    fail(ACL_ERROR_RT_INTERNAL_ERROR, "the daemon placed a block outside its segment");
+  }
+  return block.address - block.segment;
+}
 
-Mapping::Mapping(const UniqueFd& file, int64_t size) : size_(size) {
+// Maps the file, or with -1 takes addresses that nothing can touch. They replace what is at
+// `fixed`.
+char* map(int file, int64_t size, char* fixed = nullptr) {
   struct stat status{};
-  if (fstat(file.get(), &status) != 0 || status.st_size < size) {
+  if (file >= 0 && (fstat(file, &status) != 0 || status.st_size < size)) {
     fail(ACL_ERROR_RT_INTERNAL_ERROR, "the daemon gave a segment of less than ", size, " bytes");
   }
   const auto bytes = static_cast<size_t>(size);
-  void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  const int flags = (file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED) | (fixed ? MAP_FIXED : 0);
+  void* data = mmap(fixed, bytes, file < 0 ? PROT_NONE : PROT_READ | PROT_WRITE, flags, file, 0);
   if (data == MAP_FAILED) {
     fail(ACL_ERROR_RT_MEMORY_ALLOCATION, "cannot map ", size, " bytes: ", std::strerror(errno));
   }
   // A forked child must not be able to write to its parent's memory.
   madvise(data, bytes, MADV_DONTFORK);
-  data_ = static_cast<char*>(data);
+  return static_cast<char*>(data);
 }
+
+}  // namespace
+
+Mapping::Mapping(const UniqueFd& file, int64_t size) : data_(map(file.get(), size)), size_(size) {}
+
+Mapping::Mapping(int64_t reserved_size) : data_(map(-1, reserved_size)), size_(reserved_size) {}
+
+void Mapping::place(const UniqueFd& file, int64_t offset, int64_t size) {
+  map(file.get(), size, data_ + offset);
+}
+
+void Mapping::vacate(int64_t offset, int64_t size) { map(-1, size, data_ + offset); }
 
 Mapping::~Mapping() { munmap(data_, static_cast<size_t>(size_)); }
 
@@ -72,9 +93,17 @@ void Mirror::apply(const ContextChanged& notice) {
   }
 }
 
-// A registration of pinned memory ends when that is freed.
 void Mirror::apply(const BlockClosed& notice) {
   const auto closed = blocks_.extract(notice.address);
+  if (closed && closed.mapped().is_mapping) {
+    // If another thread is copying in the reservation, the file stays until it is replaced.
+    const auto found = mappings_.find(closed.mapped().segment);
+    if (found != mappings_.end() && found->second.use_count() == 1) {
+      const BlockOpened& block = closed.mapped();
+      found->second->vacate(offset_in(*found->second, block), block.size);
+    }
+  }
+  // A registration of pinned memory ends when that is freed.
   for (auto each = registrations.begin(); closed && each != registrations.end();) {
     const int64_t offset = each->second.address - notice.address;
     each = offset >= 0 && offset < closed.mapped().size ? registrations.erase(each) : ++each;
@@ -96,12 +125,21 @@ const BlockOpened& Mirror::block(int64_t address, size_t count, std::string_view
     fail(ACL_ERROR_RT_PARAM_INVALID, name, " is not in memory that this process has allocated ",
          "from ACL and not yet freed");
   }
-  const auto room = static_cast<size_t>(found->first + found->second.size - address);
-  if (count > room) {
-    fail(ACL_ERROR_RT_PARAM_INVALID, name, " needs ", count, " bytes, but its allocation ends ",
-         "after ", room);
+  if (const size_t left = room(found->second, address, count); count > left) {
+    fail(ACL_ERROR_RT_PARAM_INVALID, name, " needs ", count, " bytes, but its ",
+         found->second.is_mapping ? "mapped memory" : "allocation", " ends after ", left);
   }
   return found->second;
+}
+
+size_t Mirror::room(const BlockOpened& block, int64_t address, size_t wanted) const {
+  int64_t end = block.address + block.size;
+  while (block.is_mapping && static_cast<size_t>(end - address) < wanted) {
+    const auto next = blocks_.find(end);
+    if (next == blocks_.end() || next->second.size <= 0) break;
+    end += next->second.size;
+  }
+  return static_cast<size_t>(end - address);
 }
 
 std::optional<Region> Mirror::locate(const void* pointer, size_t count,
@@ -112,11 +150,8 @@ std::optional<Region> Mirror::locate(const void* pointer, size_t count,
   if (found.segment == 0) return Region{address, found.device, nullptr, nullptr};
   const std::shared_ptr<Mapping> mapped = mapping(found.segment);
   if (!mapped) fail(ACL_ERROR_RT_PARAM_INVALID, name, " is still being allocated");
-  if (found.segment < 0 || found.address < found.segment ||
-      found.size > mapped->size() - (found.address - found.segment)) {
-    fail(ACL_ERROR_RT_INTERNAL_ERROR, "the daemon placed ", name, " outside its segment");
-  }
-  return Region{address, found.device, mapped->data() + (address - found.segment), mapped};
+  const int64_t offset = offset_in(*mapped, found) + (address - found.address);
+  return Region{address, found.device, mapped->data() + offset, mapped};
 }
 
 int64_t Mirror::translate(const void* pointer, size_t count) const {
@@ -157,6 +192,14 @@ void Mirror::adopt(const BlockOpened& block, std::shared_ptr<Mapping> mapping) {
   if (mappings_.try_emplace(block.segment, std::move(mapping)).second && block.device == HOST) {
     pinned_segments_[start] = block.segment;
   }
+}
+
+Region Mirror::place(const void* pointer, const UniqueFd& file) {
+  const BlockOpened& found = block(as_number(pointer), 0, "virPtr");
+  if (!mapping(found.segment)) adopt(found, std::make_shared<Mapping>(found.segment_size));
+  Mapping& reservation = *mappings_.at(found.segment);
+  reservation.place(file, offset_in(reservation, found), found.size);
+  return locate(pointer, 0, "virPtr").value();
 }
 
 }  // namespace npumux

@@ -12,12 +12,16 @@
 
 namespace npumux {
 
-// A segment, mapped into this process.
+// A segment, mapped into this process, or a reservation with files placed in it.
 class Mapping {
  public:
   Mapping(const UniqueFd& file, int64_t size);
+  explicit Mapping(int64_t reserved_size);
   Mapping(const Mapping&) = delete;
   ~Mapping();
+
+  void place(const UniqueFd& file, int64_t offset, int64_t size);
+  void vacate(int64_t offset, int64_t size);
 
   char* data() const { return data_; }
   int64_t size() const { return size_; }
@@ -27,7 +31,7 @@ class Mapping {
   int64_t size_;
 };
 
-// Bytes that lie within one of the tenant's blocks.
+// Bytes that lie within one of the tenant's blocks, or within adjacent mappings.
 struct Region {
   int64_t address;
   int64_t device;                    // HOST for pinned memory.
@@ -73,8 +77,11 @@ class Mirror {
   Stream& stream(int64_t handle);
   const EventOpened& event(int64_t handle) const;
 
-  // The block that holds all of these device addresses. Throws if there is none.
+  // The block that holds all of these device addresses, or the first of the mappings that do.
+  // Throws if there is none.
   const BlockOpened& block(int64_t address, size_t count, std::string_view name) const;
+  // How many bytes can be used from an address in the block on. It may stop counting at `wanted`.
+  size_t room(const BlockOpened& block, int64_t address, size_t wanted) const;
 
   // Finds bytes in ACL's memory, and throws if no one live block holds them. Empty if pageable.
   std::optional<Region> locate(const void* pointer, size_t count, std::string_view name) const;
@@ -88,6 +95,8 @@ class Mirror {
   std::shared_ptr<Mapping> mapping(int64_t segment) const;
   // Records a segment's mapping, unless another thread has mapped it meanwhile.
   void adopt(const BlockOpened& block, std::shared_ptr<Mapping> mapping);
+  // Maps the file of the physical memory that the daemon has mapped at this address.
+  Region place(const void* pointer, const UniqueFd& file);
 
   Registrations registrations;
 

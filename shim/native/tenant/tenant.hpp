@@ -107,6 +107,7 @@ class Tenant : public std::enable_shared_from_this<Tenant> {
 
   // Maps the segment of a new block, unless it is mapped already. Returns the block's first byte.
   char* map_block(int64_t address);
+  UniqueFd open_segment(int64_t segment) { return connection_.open_segment(segment); }
 
   bool is_lost() const { return connection_.has_ended(); }
 

@@ -15,6 +15,7 @@ import pytest
 
 from npumux_protocol import messages as m
 from npumux_protocol.c_api.functions import CALLS
+from npumux_protocol.c_api.layouts import layout
 from npumux_protocol.enums import EventFlag
 from npumux_protocol.fusion import Outline
 from npumux_protocol.wire import CODEC
@@ -47,6 +48,14 @@ MADE_BY = {
     "aclrtIpcMemGetExportKey": "key",
     "aclrtIpcGetEventHandle": "key",
     "aclrtNotifyGetExportKey": "key",
+    "aclrtReserveMemAddress": "reservation",
+    "aclrtMallocPhysical": "physical",
+    "aclrtMemImportFromShareableHandle": "physical",
+    "aclrtMemExportToShareableHandle": "shareable",
+}
+STRUCTS = {
+    "prop": layout("aclrtPhysicalMemProp").pack({"memAttr": 4, "location": {"type": 1}}),
+    "access": layout("aclrtMemAccessDesc").pack({"flags": 3, "location": {"type": 1}}),
 }
 OPENED_BY = {
     m.ContextOpened: "context",
@@ -55,6 +64,7 @@ OPENED_BY = {
     m.BlockOpened: "address",
 }
 KINDS = [*PLAIN, *OPENED_BY.values(), "notify", "replay", "stream", "zero", "small"]
+KINDS += ["reservation", "physical"]
 STORIES = """
 aclrtCreateStream; aclmdlRICaptureBegin stream 2; ~; ~; ~; ~; aclmdlRICaptureEnd stream
 aclrtCreateStream; aclmdlRICaptureBegin stream 2; aclskScopeBegin 0 0 stream; ~; ~; \
@@ -72,6 +82,17 @@ aclrtNotifyImportByKey key 0; aclrtWaitAndResetNotify notify stream small; \
 aclrtMalloc size 0; aclrtIpcMemGetExportKey address 8 65 small; aclrtIpcMemSetImportPid key pid
 aclrtIpcMemImportByKey key small; ~; aclrtIpcMemClose key
 aclrtMalloc size 0; aclrtValueWait address small small stream; aclrtValueWrite address 1 0 stream
+aclrtReserveMemAddress 8388608 0 0 0; aclrtMallocPhysical 8 prop 0; \
+    aclrtMapMem reservation 2097152 0 physical 0; aclrtMapMem granule 2097152 0 physical 0; ~; ~
+aclrtMapMem granule 2097152 0 physical 0; aclrtMemSetAccess address 2097152 access; ~; \
+    aclrtUnmapMem address; aclrtFreePhysical physical; aclrtReleaseMemAddress reservation
+aclrtMemGetAllocationGranularity prop 0; aclrtMallocPhysical 8 prop 0; \
+    aclrtMemExportToShareableHandle physical 0 1; aclrtMemSetPidToShareableHandle shareable pid
+aclrtMemImportFromShareableHandle shareable 0; aclrtReserveMemAddress 8388608 0 0 0; \
+    aclrtMapMem reservation 2097152 0 physical 0; ~
+aclrtMallocHost size; ~; aclrtFreeHost address; aclrtCreateNotify 0; aclrtDestroyNotify notify
+aclrtCreateContext 0; aclrtCreateStream; ~; aclrtDestroyStreamForce stream; \
+    aclrtDestroyContext context; aclrtSetDevice 0
 aclrtSubscribeReport 0 stream; aclrtLaunchCallback 1 1 small stream; aclrtProcessReport 1
 aclrtSubscribeHostFunc 0 stream; aclrtLaunchHostFunc stream 1 1; aclrtProcessHostFunc 1
 """
@@ -117,10 +138,13 @@ class Fuzzer:
     def __init__(self, core, random, bystander, learned):
         self.core, self.random, self.learned = core, random, learned
         self.foreign, self.keys = [*bystander.handles], [*bystander.keys]
+        self.shareables = [0]
         self.attach()
 
     def attach(self):
-        self.peer = self.core.attach(self.random.choice([1000, 1001]), self.random.random() < 0.6)
+        self.peer = self.core.attach(
+            self.random.choice([1000, 1000, 1001]), self.random.random() < 0.6
+        )
         self.own, self.asked, self.kernels = defaultdict(list), {}, {1: 2, 2: 1}
         self.story = []
         self.peer.call("aclrtSetDevice", 0)
@@ -167,7 +191,9 @@ class Fuzzer:
             self.kernels[results[0]] = len(results[2])
         elif name:
             self.learned[name].append(kinds)
-        if name in MADE_BY:
+        if MADE_BY.get(name) == "shareable":
+            self.shareables.append(results[0])
+        elif name in MADE_BY:
             (self.keys if MADE_BY[name] == "key" else self.own[MADE_BY[name]]).append(results[0])
 
     def number(self, kind):
@@ -176,6 +202,10 @@ class Fuzzer:
             return random.choice(random.choice([self.foreign[:7], self.foreign, PLAIN["wild"]]))
         if kind.isdigit():
             return int(kind)
+        if kind == "granule":
+            return (self.own["reservation"] or [0])[-1] + (random.randrange(5) << 21)
+        if kind == "shareable":
+            return random.choice(self.shareables[-3:])
         if kind == "pid":
             return 100 + random.choice([*self.core.peers][-2:])
         return random.choice(
@@ -184,6 +214,8 @@ class Fuzzer:
 
     def value(self, annotation, kind):
         random = self.random
+        if kind in STRUCTS:
+            return STRUCTS[kind] if annotation is bytes else (STRUCTS[kind],)
         if annotation is bytes and kind in ("0", "key"):
             return b"a" if kind == "0" else random.choice([*self.keys[-2:], *self.keys[-1:] * 3])
         if annotation is bytes:
@@ -335,7 +367,7 @@ def fuzz(core, seed, learned):
     random, before = Random(seed), tenants_in_memory()
     bystander = Bystander(core)
     fuzzers = [Fuzzer(core, random, bystander, learned) for _ in range(2)]
-    fuzzers[1].keys = fuzzers[0].keys
+    fuzzers[1].keys, fuzzers[1].shareables = fuzzers[0].keys, fuzzers[0].shareables
     for _ in range(REQUESTS):
         random.choice(fuzzers).act()
         let_the_machine_act(core, random, bystander)

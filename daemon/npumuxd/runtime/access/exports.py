@@ -45,10 +45,13 @@ class Exports:
         self._serials = count()
         self._by_key: dict[bytes, Export] = {}
 
-    def publish(self, export: Export, uid: int, pids: set[int] | None) -> bytes:
+    def publish(
+        self, export: Export, uid: int, pids: set[int] | None, digits: int = KEY_BYTES
+    ) -> bytes:
         """Returns the export's key, which nobody can guess from other keys without the seed."""
         if not export.key:
-            export.key = sha256(b"%d:%b" % (next(self._serials), self._seed)).hexdigest().encode()
+            digest = sha256(b"%d:%b" % (next(self._serials), self._seed))
+            export.key = digest.hexdigest()[:digits].encode()
             export.uid, export.pids = uid, pids
             self._by_key[export.key] = export
         return export.key

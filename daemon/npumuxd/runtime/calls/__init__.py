@@ -16,6 +16,7 @@ from . import (  # noqa: F401
     recovery,
     streams,
     super_kernels,
+    virtual_memory,
 )
 from .requests import HANDLERS
 

@@ -5,7 +5,7 @@ from npumux_protocol.enums import EventFlag
 from npumux_protocol.messages import HOST
 
 from ..access.exports import KEY_BYTES, Importer
-from ..memory.blocks import PAGE_BYTES
+from ..memory.blocks import PAGE_BYTES, Block
 from ..streams.events import EventKind, EventState, NotifyState
 from .caller import Caller, invalid
 from .dispatch import serves
@@ -27,7 +27,7 @@ def export_memory(caller: Caller, address: int, size: int, room: int, flags: int
         _allow_list(room, flags, _MEMORY_FLAG),
         caller.tenant.allocator.find(address, size),
     )
-    if size <= 0 or block is None or block.location == HOST or block.is_import:
+    if size <= 0 or type(block) is not Block or block.location == HOST or block.is_import:
         raise invalid(f"these {size} bytes are not within a block that came from aclrtMalloc")
     if (address - block.address) % PAGE_BYTES:
         raise invalid(f"the range must begin a multiple of {PAGE_BYTES} bytes into its block")

@@ -5,18 +5,22 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from functools import partial
+from typing import TypeVar
 
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.limits import BLOCKS_PER_TENANT
 from npumux_protocol.messages import HOST, BlockClosed, BlockOpened, SegmentClosed
 from npumux_protocol.sizes import format_size
 
-from ...effects import AddSegment, DropSegment, LendSegment, Tell, TenantId
+from ...effects import AddSegment, DropSegment, LendSegment, MapSegment, Tell, TenantId
 from ...scheduler.pacing import Task, emptying
 from ..access.users import UserQuota
 from .blocks import PAGE_BYTES, Block, Location, Segment, round_up
 from .heap import SLAB_BYTES, SMALL_BYTES, Extent, Heap
 from .pool import ADDRESS_END, ADDRESS_GRAIN, MemoryPool, Owner
+from .reservations import Mapping, Reservation
+
+S = TypeVar("S", bound=Segment)
 
 BLOCK_ALIGNMENT = 512
 """Programs count on 128. At 512 a block takes more of its quota than it costs the daemon."""
@@ -42,6 +46,8 @@ class Allocator:
         self.block_count = 0
         self.epoch = 0
         """How many blocks have been freed so far."""
+        self.unmap_epoch = 0
+        """The epoch that the latest unmapping began."""
         self._pool = pool
         self._user_quota = user_quota or UserQuota()
         self._segments: dict[int, Segment] = {}
@@ -50,8 +56,13 @@ class Allocator:
         self._heaps: defaultdict[Location, Heap] = defaultdict(Heap)
         self._reserved: Counter[Location] = Counter()
         self._lent: set[Segment] = set()
+        self._physical_imports: set[Segment] = set()
         self._written_off = False
         self._next_address = pool.first_address(tenant)
+
+    @property
+    def is_written_off(self) -> bool:
+        return self._written_off
 
     def allocate(self, location: Location, size: int) -> Block:
         if self.block_count >= BLOCKS_PER_TENANT:
@@ -68,32 +79,62 @@ class Allocator:
 
     def borrow(self, lender: Allocator, source: Block, start: int, size: int) -> Block:
         """Imports part of another tenant's block, at new addresses. The lender pays for it."""
-        lent, window = source.segment, self._new_segment(source.location, size)
-        source.references += 1
-        lent.loans += 1
-        lender._lent.add(lent)
-        self._pool.effects.append(
-            LendSegment(
-                self.tenant, window.address, size, lender.tenant, lent.address, start - lent.address
-            )
+        return self._open(self._borrow(lender, source, start, size))
+
+    def allocate_physical(self, location: Location, size: int) -> Block:
+        """Allocates a block that only mappings can reach. It is freed by `release`."""
+        segment = self._add_segment(location, size, is_physical=True)
+        self._count_used(location, size)
+        self.block_count += 1
+        return Block(segment, segment.address, size, size, self.epoch)
+
+    def borrow_physical(self, lender: Allocator, source: Block) -> Block:
+        block = self._borrow(lender, source, source.address, source.size)
+        self.block_count += 1
+        return block
+
+    def reserve(self, size: int) -> Reservation:
+        return self._place(Reservation(HOST, self._next_address, size))
+
+    def end_reservation(self, reservation: Reservation) -> None:
+        self._remove_segment(reservation)
+        self._tell(SegmentClosed(reservation.address))
+
+    def map(self, reservation: Reservation, address: int, physical: Block, window: int) -> Mapping:
+        """Maps physical memory at vacant addresses. It is unmapped by `free`."""
+        size, reservation.location = physical.size, physical.location
+        mapping = Mapping(
+            reservation, address, size, size, self.epoch, physical=physical, window=window
         )
-        end_import = partial(lender._end_loan, source)
-        return self._open(Block(window, window.address, size, size, self.epoch, 1, end_import))
+        physical.references += 1
+        reservation.note_mapped(mapping)
+        extent = reservation.address, reservation.size
+        self._pool.effects.append(
+            MapSegment(self.tenant, window, physical.address, address, *extent)
+        )
+        self._open(mapping)
+        return mapping
+
+    def segment_before(self, address: int) -> Segment | None:
+        """The last segment that starts at or before the address."""
+        index = bisect_right(self._starts, address)
+        return self._segments[self._starts[index - 1]] if index else None
 
     def find(self, address: int, size: int = 1) -> Block | None:
-        """The live block that holds all of these bytes."""
-        if (index := bisect_right(self._starts, address)) and not self._written_off:
-            segment = self._segments[self._starts[index - 1]]
-            if index := segment.index_after(address):
-                block = segment.blocks[index - 1]
-                if address + size <= block.address + block.size:
-                    return block
+        """The live block that holds all of these bytes, or the first of the mappings that do."""
+        segment = None if self._written_off else self.segment_before(address)
+        if segment is not None and (index := segment.index_after(address)):
+            block = segment.blocks[index - 1]
+            if address + size <= block.address + block.size:
+                return block
+            if type(segment) is Reservation and segment.is_mapped(address, size):
+                return block
         return None
 
     def block_at(self, address: int) -> Block | None:
-        """The live block that starts at this address."""
+        """The live block that starts at this address, unless it is a mapping."""
         block = self.find(address)
-        return block if block is not None and block.address == address else None
+        return block if type(block) is Block and block.address == address else None
 
     def is_live(self, block: Block) -> bool:
         return self.find(block.address) is block
@@ -115,7 +156,11 @@ class Allocator:
         self.block_count -= 1
         self.epoch += 1
         self._tell(BlockClosed(block.address))
-        if block.is_import:
+        if isinstance(block, Mapping) and isinstance(segment, Reservation):
+            self.unmap_epoch = self.epoch
+            segment.note_unmapped(block)
+            self._pool.effects.append(DropSegment(self.tenant, block.window))
+        elif block.is_import:
             self._remove_segment(segment)
         else:
             self._count_used(block.location, -block.size)
@@ -126,7 +171,11 @@ class Allocator:
         block.references -= 1
         if block.references:
             return
-        if block.end_import is not None:
+        if isinstance(block, Mapping):
+            self.release(block.physical)
+        elif block.segment.is_physical:
+            self._drop_physical(block)
+        elif block.end_import is not None:
             block.end_import()
         elif self._segments.get(block.segment.address) and block.location in self._heaps:
             extent = Extent(block.segment, block.address, block.footprint)
@@ -139,13 +188,13 @@ class Allocator:
         self._pool.reclaim(lambda _, owner: owner.tenant == self.tenant)
 
     def vacate(self, location: Location) -> Task:
-        """Frees all that the tenant has allocated at the location."""
+        """Frees all that the tenant has allocated at the location, except virtual memory."""
         self.reclaim()
         if heap := self._heaps.pop(location, None):
             yield from heap.close()
         for segment in [*reversed(self._segments.values())]:
             is_live = segment.address in self._segments
-            if is_live and segment.location == location and not _is_window(segment):
+            if is_live and segment.location == location and _is_from_heap(segment):
                 while segment.blocks:
                     self.free(segment.blocks[-1])
                     yield 1
@@ -172,18 +221,49 @@ class Allocator:
         while self._starts:
             segment = self._segments[self._starts[-1]]
             yield from emptying(segment.blocks)
-            self._drop(segment)
+            if isinstance(segment, Reservation) or segment in self._physical_imports:
+                self._remove_segment(segment)
+            elif segment.address in self._segments:
+                self._drop(segment)
             yield 4
 
     def _open(self, block: Block) -> Block:
         segment = block.segment
         segment.blocks.insert(segment.index_after(block.address), block)
         self.block_count += 1
-        mappable = 0 if block.is_import else segment.address
-        self._tell(BlockOpened(block.address, block.size, block.location, mappable, segment.size))
+        memory = block.physical if isinstance(block, Mapping) else block
+        mappable = (0 if memory.is_import else segment.address), segment.size
+        is_mapping = memory is not block
+        self._tell(BlockOpened(block.address, block.size, block.location, *mappable, is_mapping))
         return block
 
-    def _add_segment(self, location: Location, size: int) -> Segment:
+    def _borrow(self, lender: Allocator, source: Block, start: int, size: int) -> Block:
+        lent = source.segment
+        window = self._new_segment(source.location, size, lent.is_physical)
+        source.references += 1
+        lent.loans += 1
+        lender._lent.add(lent)
+        if lent.is_physical:
+            self._physical_imports.add(window)
+        place = lender.tenant, lent.address, start - lent.address
+        self._pool.effects.append(LendSegment(self.tenant, window.address, size, *place))
+        end_import = partial(lender._end_loan, source)
+        return Block(window, window.address, size, size, self.epoch, 1, end_import)
+
+    def _drop_physical(self, block: Block) -> None:
+        """If the tenant has left, the segment may have gone already."""
+        segment, is_live = block.segment, block.segment.address in self._segments
+        self.block_count -= 1
+        if block.end_import is not None:
+            self._physical_imports.remove(segment)
+            if is_live:
+                self._remove_segment(segment)
+            block.end_import()
+        elif is_live:
+            self._count_used(block.location, -block.size)
+            self._drop(segment)
+
+    def _add_segment(self, location: Location, size: int, is_physical: bool = False) -> Segment:
         least = round_up(size, PAGE_BYTES)
         wanted = SLAB_BYTES if size <= SMALL_BYTES else least
         self._make_room(location, wanted)
@@ -193,10 +273,12 @@ class Allocator:
         room = self._room(location)
         if room < least:
             raise AclError(Code.RT_MEMORY_ALLOCATION, self._shortage(location, size))
-        segment = self._new_segment(location, min(wanted, room - room % PAGE_BYTES))
+        segment = self._new_segment(location, min(wanted, room - room % PAGE_BYTES), is_physical)
         self._user_quota.segments += 1
         self._count_reserved(location, segment.size)
-        self._pool.effects.append(AddSegment(self.tenant, segment.address, segment.size))
+        self._pool.effects.append(
+            AddSegment(self.tenant, segment.address, segment.size, is_physical)
+        )
         return segment
 
     def _make_room(self, location: Location, size: int) -> None:
@@ -218,13 +300,15 @@ class Allocator:
 
         pool.reclaim(is_wanted)
 
-    def _new_segment(self, location: Location, size: int) -> Segment:
+    def _new_segment(self, location: Location, size: int, is_physical: bool = False) -> Segment:
+        return self._place(Segment(location, self._next_address, size, is_physical=is_physical))
+
+    def _place(self, segment: S) -> S:
         """Addresses are never used for a second segment, and a gap follows each."""
-        segment = Segment(location, self._next_address, size)
-        if segment.address + size >= ADDRESS_END:
+        if segment.address + segment.size >= ADDRESS_END:
             message = "this process has used up its device addresses (finalize and init again)"
             raise AclError(Code.RT_MEMORY_ALLOCATION, message)
-        self._next_address += round_up(size, ADDRESS_GRAIN) + ADDRESS_GRAIN
+        self._next_address += round_up(segment.size, ADDRESS_GRAIN) + ADDRESS_GRAIN
         self._segments[segment.address] = segment
         self._starts.append(segment.address)
         return segment
@@ -232,7 +316,8 @@ class Allocator:
     def _remove_segment(self, segment: Segment) -> None:
         del self._segments[segment.address]
         del self._starts[bisect_left(self._starts, segment.address)]
-        self._pool.effects.append(DropSegment(self.tenant, segment.address))
+        if not isinstance(segment, Reservation):
+            self._pool.effects.append(DropSegment(self.tenant, segment.address))
 
     def _drop_idle(self, segment: Segment) -> None:
         self._heaps[segment.location].forget(segment)
@@ -295,6 +380,8 @@ class Allocator:
             self._pool.effects.append(Tell(self.tenant, notice))
 
 
-def _is_window(segment: Segment) -> bool:
-    """Whether it is the segment that an import has to itself."""
-    return bool(segment.blocks) and segment.blocks[0].is_import
+def _is_from_heap(segment: Segment) -> bool:
+    """Whether it is neither virtual memory nor the segment that an import has to itself."""
+    if segment.is_physical or isinstance(segment, Reservation):
+        return False
+    return not (segment.blocks and segment.blocks[0].is_import)

@@ -28,6 +28,9 @@ class Segment:
     """Its live blocks, in order of address."""
     loans: int = 0
     """How many imports there are of its blocks. They keep the file after its tenant has gone."""
+    is_physical: bool = False
+    """Whether it is from `aclrtMallocPhysical`. Its address then only names it, and its one block
+    is reached through mappings."""
 
     def index_after(self, address: int) -> int:
         return bisect_right(self.blocks, address, key=_ADDRESS)
@@ -59,6 +62,10 @@ class Block:
     @property
     def is_import(self) -> bool:
         return self.end_import is not None
+
+    def position_of(self, address: int) -> tuple[int, int]:
+        """The server's name for the memory that holds this byte, and the byte's offset there."""
+        return self.segment.address, address - self.segment.address
 
 
 def round_up(size: int, grain: int) -> int:

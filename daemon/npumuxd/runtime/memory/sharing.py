@@ -60,9 +60,9 @@ class SharedMemory:
                 raise AclError(Code.RT_OVER_LIMIT, f"{EXPORTS_PER_TENANT} keys are imported")
             source = export.allocator, export.block, export.address, export.size
             self._imports[key] = Import(self._frees.allocator.borrow(*source), device)
-            _share_shadow(
-                export, self._imports[key].block, is_checked and importer.uid == export.uid
-            )
+            offset = export.address - export.block.address
+            has_same_checker = is_checked and importer.uid == export.uid
+            share_shadow(export.block, offset, self._imports[key].block, has_same_checker)
         self._imports[key].count += 1
         return self._imports[key].block
 
@@ -92,11 +92,11 @@ class SharedMemory:
             yield 1
 
 
-def _share_shadow(export: MemoryExport, block: Block, has_same_checker: bool) -> None:
+def share_shadow(source: Block, offset: int, block: Block, has_same_checker: bool) -> None:
     """If the exporter's checker cannot see the importer's writes, it must assume them."""
-    if (shadow := export.block.shadow) is None:
+    if (shadow := source.shadow) is None:
         return
     if has_same_checker:
-        block.shadow, block.shadow_offset = shadow, export.address - export.block.address
+        block.shadow, block.shadow_offset = shadow, offset
     else:
         shadow.is_initialised = True

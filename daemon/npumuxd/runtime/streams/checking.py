@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from weakref import WeakValueDictionary
 
 from npumux_protocol.limits import DEVICE_ADDRESS_BASE
 from npumux_protocol.messages import HOST, Builtin, HostAccess
@@ -18,15 +19,16 @@ from ...checker import steps, wording
 from ...checker.checker import Checker, Job
 from ...checker.clocks import Timeline
 from ...checker.footprints import contiguous
-from ...checker.operands import name_of, workspace_bytes
+from ...checker.operands import Operand, name_of, splitting, workspace_bytes
 from ...checker.script import Script
-from ...checker.shadow import Operation, Shadow, Use
+from ...checker.shadow import Operation, Shadow, Use, View
 from ...checker.steps import Flag, Mark, Step
 from ...checker.watches import Watches
 from ...compiler.kernel import Kernel
 from ...scheduler.stream import Action, Fence
 from ..memory.allocator import Allocator
 from ..memory.blocks import Block
+from ..memory.reservations import Mapping
 from ..process import Process
 
 _WORD_BYTES = 8
@@ -57,6 +59,8 @@ class ProcessCheck:
         self._allocator = allocator
         self._callbacks: dict[int, tuple[Timeline, Mark]] = {}
         """The blocking callback that each thread is running, with the stream that it holds."""
+        self._views = WeakValueDictionary[tuple[int, int], View]()
+        """By address and size. One lasts while it is mapped, or a captured command uses it."""
 
     def do(self, job: Job) -> None:
         """Does the job after all earlier ones of this user. The process's requests wait for it."""
@@ -67,14 +71,18 @@ class ProcessCheck:
         return Operation(name, self.process.site.frames, self.process.site.client, uses)
 
     def shadow_of(self, block: Block) -> Shadow:
+        if isinstance(block, Mapping):
+            block = block.physical
         if block.shadow is None:
             is_pinned = block.location == HOST
             block.shadow = Shadow(block.address, is_pinned, is_pinned or block.is_import)
         return block.shadow
 
-    def locate(self, address: int, size: int) -> tuple[Shadow, int] | None:
+    def locate(self, address: int, size: int) -> tuple[Shadow | View, int] | None:
         if address < DEVICE_ADDRESS_BASE or not (block := self._allocator.find(address, size)):
             return None
+        if isinstance(block, Mapping) and block.view is not None:
+            return block.view, address - block.address
         return self.shadow_of(block), address - block.address + block.shadow_offset
 
     def use_of(self, block: Block, address: int, size: int, is_write: bool) -> Use:
@@ -106,6 +114,15 @@ class ProcessCheck:
             call = self.operation(name, self.use_of(block, block.address, block.size, True))
             importer = self.process.account.id if block.is_import else None
             self.do(self.checker.judge.freeing(call, importer))
+
+    def map(self, mapping: Mapping) -> None:
+        shadow, size = self.shadow_of(mapping), mapping.size
+        mapping.view = self._views.setdefault((mapping.address, size), View(shadow, size))
+        self.do(self.checker.judge.mapping(mapping.view, shadow))
+
+    def unmap(self, mapping: Mapping) -> None:
+        assert mapping.view is not None
+        self.do(self.checker.judge.unmapping(self.operation("aclrtUnmapMem"), mapping.view))
 
     def begin_callback(self, thread: int, mark: Mark, held: Timeline | None) -> None:
         """The callback may tell other threads that it has run, so the whole host learns of it."""
@@ -141,8 +158,10 @@ class StreamCheck:
             find = self._checker.operands.finding_uses
             uses = yield from find(kernel, addresses, scalars, self.owner.locate)
             size = workspace_bytes(kernel)
-            if size > 0 and (found := self.owner.locate(workspace, size)):
-                uses += (Use(found[0], contiguous(found[1], size), True, is_scratch=True),)
+            if size > 0 and self.owner.locate(workspace, size):
+                scratch = Operand(0, contiguous(0, size), True)
+                parts = yield from splitting(workspace, scratch, self.owner.locate)
+                uses += tuple(part.use._replace(is_scratch=True) for part in parts)
             run = steps.Run(Operation(*call[:3], uses), kernel.id == Builtin.COPY)
             yield from self._submitting(script, timeline, run)
 

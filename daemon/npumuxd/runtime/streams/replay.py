@@ -2,7 +2,7 @@
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -46,12 +46,13 @@ class Replay:
         if self.latest.is_pending and stream not in self.latest.recorders:
             stream.submit(Wait(self.latest))
         check, script, start = stream.check, self.script, 0
+        queue = partial(self._queue_piece, stream.owner.frees.allocator.epoch)
         if check and script and script.end:
             check.submit(AwaitMark(script.end))
         for part, (end, dependency) in enumerate(self.externals):
             if check and script:
                 yield from check.replaying(script, part)
-            stream.submit(Action(partial(self._queue_piece, start, end)))
+            stream.submit(Action(partial(queue, start, end)))
             with check.at_break(script, part) if check and script else nullcontext():
                 dependency(stream)
             start = end
@@ -59,7 +60,7 @@ class Replay:
         if check and script:
             yield from check.replaying(script, len(self.externals))
             script.end = check.mark()
-        stream.submit(Action(partial(self._queue_piece, start, len(self.commands))))
+        stream.submit(Action(partial(queue, start, len(self.commands))))
         self.latest = Fence()
         stream.submit(Record(self.latest))
 
@@ -97,12 +98,14 @@ class Replay:
         yield from emptying(self.externals)
         yield from self.scopes.empty()
 
-    def _queue_piece(self, start: int, end: int, stream: TenantStream) -> None:
+    def _queue_piece(self, epoch: int, start: int, end: int, stream: TenantStream) -> None:
         """Queues a batch at a time, so that a long replay does not fill the stream."""
         if self.is_destroyed:
             stream.do_next(_DESTROYED)
             return
         stop = min(start + BATCH_COMMANDS, end)
-        rest = [Action(partial(self._queue_piece, stop, end))] if stop < end else []
-        piece = filter(None, self.commands[start:stop])
+        rest = [Action(partial(self._queue_piece, epoch, stop, end))] if stop < end else []
+        piece: Iterable[Command] = filter(None, self.commands[start:stop])
+        if (frees := stream.owner.frees).allocator.unmap_epoch:
+            piece = [frees.remapped(it, epoch) if type(it) is Compute else it for it in piece]
         stream.do_next(*stream.owner.process.scheduler.intercepted(stream, piece), *rest)

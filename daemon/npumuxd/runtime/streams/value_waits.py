@@ -79,8 +79,7 @@ class ValueWaits:
     def _read(self, token: int) -> None:
         wait = self._waits[token]
         if wait.allocator.is_live(wait.block):
-            segment = wait.block.segment.address
-            offset = wait.address - segment
+            segment, offset = wait.block.position_of(wait.address)
             self._effects.append(ReadWord(token, wait.allocator.tenant, segment, offset))
         else:
             self._end(token)
