@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from math import inf
 
@@ -46,6 +47,19 @@ class Actor(Stream):
 
     def delay(self, ms):
         self.story.scheduler.submit(self, Delay(round(ms * MS)))
+        return self
+
+    def loop(self, lengths_ms, pause_ms):
+        """Runs as a program that synchronises after each group of commands, for ever.
+
+        It hears that a group is done, and launches the next, only after the pause.
+        """
+        scheduler = self.story.scheduler
+        for ms in lengths_ms:
+            self.delay(ms)
+        again = partial(self.loop, lengths_ms, pause_ms)
+        wake = partial(scheduler.call_later, self.account, round(pause_ms * MS), again)
+        scheduler.end_of(self).listeners.append(wake)
         return self
 
     def record(self, fence=None):

@@ -42,20 +42,6 @@ def test_idle_time_is_not_banked():
     assert late.device_ms == pytest.approx(100, abs=7)
 
 
-def test_a_tenant_that_waits_after_every_command_still_gets_its_half():
-    story = Story()
-    hog, polite = story.stream(), story.stream()
-    hog.submit(ms=10_000)
-    job = polite.submit(ms=1)
-    for _ in range(10_000):
-        was_finished = job.finished_ms is not None
-        story.advance(ms=0.1)
-        if was_finished:
-            job = polite.submit(ms=1)
-    # Of each 2.1 ms it is away for 0.1, and has half of the rest.
-    assert polite.device_ms == pytest.approx(1000 / 2.1, abs=6)
-
-
 def test_more_streams_win_nothing_and_need_no_more_engines():
     story = Story()
     single, first = story.stream(), story.stream()

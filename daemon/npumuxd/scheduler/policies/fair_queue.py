@@ -11,6 +11,9 @@ from ..stream import Nanoseconds
 SLICE_NS = 3_000_000
 """How far one of several equals may get ahead before it should give way."""
 
+LONGEST_PAUSE_NS = 250_000_000
+"""A member that comes back before the others have had this much device time has only paused."""
+
 _UNIT_PRICE = 1 << 28
 """Service is a whole number, so that it stays exact however long the daemon runs."""
 
@@ -22,7 +25,12 @@ class _Standing(Generic[T]):
     member: T | None = None
     """Set only while it is in the queue, so that the standing does not keep it alive."""
     served: int = 0
-    owed: int = 0
+    left_at: Nanoseconds | None = None
+    """How much device time the queue had given out when it last left."""
+    visit_ns: Nanoseconds = 0
+    """The device time that it has had since it joined."""
+    usual_visit_ns: Nanoseconds = 0
+    """The longest of its recent visits."""
     weight: float = 1
     price: int = _UNIT_PRICE
     """The service that a nanosecond counts as."""
@@ -44,6 +52,7 @@ class FairQueue(Generic[T]):
         self.total_weight = 0.0
         self._clock = 0
         """The service of the least served member. It never goes back."""
+        self._given_ns: Nanoseconds = 0
 
     def __len__(self) -> int:
         return len(self._order)
@@ -54,8 +63,6 @@ class FairQueue(Generic[T]):
         return member
 
     def join(self, member: T, weight: float = 1) -> None:
-        """Time away earns one slice at most. What was owed on leaving is kept, or a member
-        that leaves after every command would wait a whole turn for each."""
         standing = self._standings.get(member)
         if standing is None:
             standing = self._standings[member] = _Standing(served=self._clock)
@@ -64,29 +71,30 @@ class FairQueue(Generic[T]):
         standing.member = member
         self._members[member] = standing
         self.total_weight += weight
-        one_slice = self._service_in(SLICE_NS)
-        credit = min(max(standing.owed, one_slice), 2 * one_slice)
-        standing.served = max(standing.served, self._clock - credit)
+        standing.served = max(standing.served, self._clock - self._most_owed(standing))
         insort(self._order, standing, key=_SERVED)
 
     def leave(self, member: T) -> None:
         standing = self._members.pop(member)
-        standing.member = None
         self._order.remove(standing)
-        self.total_weight -= standing.weight
-        if self._order:
-            standing.owed = self._order[0].served - standing.served
-        else:
-            standing.owed = self.total_weight = 0
+        self.total_weight = self.total_weight - standing.weight if self._order else 0
+        standing.member, standing.left_at = None, self._given_ns
+        standing.usual_visit_ns = max(standing.visit_ns, standing.usual_visit_ns * 7 // 8)
+        standing.visit_ns = 0
 
     def weigh(self, member: T, weight: float) -> None:
-        if weight != self._members[member].weight:
-            self.leave(member)
-            self.join(member, weight)
+        standing = self._members[member]
+        if weight != standing.weight:
+            self._order.remove(standing)
+            self.total_weight += weight - standing.weight
+            self._reprice(standing, weight)
+            insort(self._order, standing, key=_SERVED)
 
     def charge(self, member: T, duration: Nanoseconds) -> None:
         standing = self._members[member]
         standing.served += duration * standing.price
+        standing.visit_ns += duration
+        self._given_ns += duration
         if len(self._order) > 1:
             self._order.remove(standing)
             insort(self._order, standing, key=_SERVED)
@@ -97,6 +105,17 @@ class FairQueue(Generic[T]):
         standing, (first, second) = self._members[member], self._order[:2]
         ahead = standing.served - (second if standing is first else first).served
         return -((ahead - self._service_in(lead)) // standing.price)
+
+    def _most_owed(self, standing: _Standing[T]) -> int:
+        """How far behind the others a member may be when it joins.
+
+        A program that synchronises pauses after each visit, and the others run meanwhile. To get
+        its share it must win that time back, so it may be owed enough to interrupt them at once
+        and to run a whole visit. Idleness, on the other hand, earns only a slice.
+        """
+        if standing.left_at is None or self._given_ns - standing.left_at > LONGEST_PAUSE_NS:
+            return self._service_in(SLICE_NS)
+        return self._service_in(3 * SLICE_NS) + standing.usual_visit_ns * standing.price
 
     def _service_in(self, duration: Nanoseconds) -> int:
         return duration * round(_UNIT_PRICE * len(self._members) / self.total_weight)

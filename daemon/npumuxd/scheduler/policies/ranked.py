@@ -4,7 +4,9 @@ from abc import abstractmethod
 from bisect import insort
 from typing import NamedTuple
 
+from ...effects import TenantId
 from ..stream import Hints, Nanoseconds, Stream
+from .fair_queue import LONGEST_PAUSE_NS
 from .policy import Policy, Turn
 from .turns import Turns
 
@@ -29,16 +31,23 @@ class Ranked(Policy):
         self._lone: Stream | None = None
         """A stream that has had no rival since it became ready stays out of the queues."""
         self._lone_ns: Nanoseconds = 0
+        self._latest_tenant: TenantId | None = None
+        self._shared_until: Nanoseconds = 0
+        """Until then a rival may only have paused, so that all device time must be counted."""
 
     @abstractmethod
     def place(self, stream: Stream, now: Nanoseconds) -> Place:
         """Asked when the stream becomes ready, and when its hints or backers change."""
 
     def ready(self, stream: Stream, now: Nanoseconds) -> None:
+        if stream.account.id != self._latest_tenant:
+            if self._latest_tenant is not None:
+                self._shared_until = now + LONGEST_PAUSE_NS
+            self._latest_tenant = stream.account.id
         if (lone := self._lone) is not None:
             self._lone = None
             self._enqueue(lone, self.place(lone, now)).charge(lone, self._lone_ns)
-        if self._ranks:
+        if self._ranks or now < self._shared_until:
             self._enqueue(stream, self.place(stream, now))
         else:
             self._lone, self._lone_ns = stream, 0
