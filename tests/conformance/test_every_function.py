@@ -34,7 +34,7 @@ void tell() { const char* message = aclGetRecentErrMsg(); if (message) puts(mess
 @pytest.fixture
 def run(daemon, native, tmp_path, request):
     def run(statements):
-        includes = "".join(f'#include "{header.path}"\n' for header in HEADERS)
+        includes = "".join(f'#include "{each.path}"\n' for each in HEADERS if each.functions)
         source = tmp_path / f"{request.node.originalname}.cpp"
         body = "".join(f"{each} tell();\n" for each in statements)
         source.write_text(f"{includes}{PRELUDE}int main() {{ aclrtSetDevice(0);\n{body}}}\n")
@@ -74,6 +74,6 @@ def test_a_handle_of_the_wrong_kind_is_refused(run):
     }
     takers = {name: call for name, call in calls.items() if "wrong" in call}
     lines = run(["void* wrong = aclCreateFloatArray(nullptr, 0);", *takers.values()])
-    copy_nothing = {"aclrtMemcpyAsync", "aclrtMemcpy2dAsync", "aclrtMemsetAsync"}
+    copy_nothing = {f"aclrt{each}Async" for each in ("Memcpy", "Memcpy2d", "Memset", "MemsetD32")}
     take_it = {"aclGetFloatArraySize", "aclDestroyFloatArray"}
     assert set(takers) - {line.partition(":")[0] for line in lines} == copy_nothing | take_it

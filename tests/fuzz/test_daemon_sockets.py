@@ -54,12 +54,16 @@ def target(start_daemon):
     daemon = start_daemon("--memory", "1G")
     tenant = daemon.tenant(bystander)
     check()
-    descriptors = psutil.Process(daemon.process.pid).num_fds
+    process = psutil.Process(daemon.process.pid)
+
+    def descriptors():
+        """The compile process and further fork servers start on demand, with a socket each."""
+        return process.num_fds() - len(process.children())
+
     before = descriptors()
     yield daemon, check
     eventually(lambda: list(daemon.tenants()) == [tenant.pid])
-    # The compile process may have been started meanwhile.
-    eventually(lambda: descriptors() <= before + 1)
+    eventually(lambda: descriptors() <= before)
     tenant.send(False)
     tenant.result()
 

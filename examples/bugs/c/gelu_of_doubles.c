@@ -11,7 +11,7 @@ int main(int argc, char** argv) {
 
   uint64_t size;
   aclOpExecutor* gelu;
-  if (aclnnGeluGetWorkspaceSize(x, x, &size, &gelu) != ACL_SUCCESS) return 0;  // <- unsupported
-  check(aclnnGelu(device_empty(size), size, gelu, stream));
+  if (aclnnGeluGetWorkspaceSize(x, x, &size, &gelu) != ACL_SUCCESS) return 0;
+  check(aclnnGelu(device_empty(size), size, gelu, stream));  // <- unsupported
   check(aclrtSynchronizeStream(stream));
 }

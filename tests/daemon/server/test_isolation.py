@@ -81,7 +81,7 @@ def test_a_new_engine_is_given_more_segments_than_its_socket_holds(start_daemon)
 def test_a_bug_evicts_its_tenant_and_is_logged(start_daemon, capfd, where):
     def bystander(pipe):
         stream = start()
-        pipe.send()
+        pipe.send(None)
         pipe.recv()
         add_up(stream, 3)
 
@@ -94,7 +94,7 @@ def test_a_bug_evicts_its_tenant_and_is_logged(start_daemon, capfd, where):
     other = daemon.tenant(bystander)
     other.recv()
     assert "KeyError('a bug'), which is a bug in npumux" in daemon.tenant(victim).result()
-    other.send()
+    other.send(None)
     other.result()
     log = []
     eventually(lambda: log.append(capfd.readouterr().err) or "in buggy" in "".join(log))
