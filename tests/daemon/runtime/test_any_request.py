@@ -76,6 +76,9 @@ aclrtCreateEventExWithFlag 1; aclrtRecordEventWithFlag event stream small; aclrt
 aclrtCreateEventWithFlag flag; ~; aclrtResetEvent event stream
 aclrtCreateEvent; aclrtRecordEvent event stream; aclrtEventElapsedTime event event
 aclrtCreateEventExWithFlag 64; aclrtIpcGetEventHandle event; aclrtIpcOpenEventHandle key
+aclrtCreateEventWithFlag 8; aclrtRecordEvent event stream; ~; ~; ~; aclrtEventGetTimestamp event
+aclrtCreateEvent; aclrtRecordEvent event stream; aclrtStreamWaitEventWithTimeout stream event 1
+aclrtGetDeviceInfo 0 101; aclrtGetDeviceCapability 0 1; aclrtSetStreamOverflowSwitch stream 1
 aclrtCreateNotify 0; aclrtNotifyGetExportKey notify 65 2; aclrtNotifySetImportPid notify pid
 aclrtNotifyImportByKey key 0; aclrtWaitAndResetNotify notify stream small; \
     aclrtRecordNotify notify stream
