@@ -52,6 +52,8 @@ class Attach(NamedTuple):
 
     program: bytes
     environment: tuple[Variable, ...]
+    command_lines: tuple[bytes, ...] = ()
+    """The start of the process's own and of its parent's, from which a script's name is read."""
 
 
 class Attached(NamedTuple):
@@ -66,6 +68,20 @@ class OpenSegment(NamedTuple):
 
 class Hold(NamedTuple):
     """Keep the daemon from leaving as idle while a process lives. Carries its pidfd."""
+
+
+class ChooseDevices(NamedTuple):
+    """Ask how to show a program these devices, or the least loaded one. Carries its pidfd."""
+
+    devices: tuple[int, ...]
+    environment: tuple[Variable, ...]
+    busy: tuple[int, ...]
+    """How busy the asker has just seen each device to be, in percent."""
+
+
+class DevicesChosen(NamedTuple):
+    visible: str
+    """The value for `ASCEND_RT_VISIBLE_DEVICES`."""
 
 
 class Inspect(NamedTuple):
@@ -114,6 +130,7 @@ class TenantStatus(NamedTuple):
     waits: Values
     """Pairs of a bucket of `waits` and its count."""
     uid: int
+    job: str = ""
 
 
 class CacheStatus(NamedTuple):
@@ -131,7 +148,7 @@ class Order(NamedTuple):
 
     verb: str
     tenant: str = ""
-    """The tenant's id or name."""
+    """The tenant's id or name, or a job's name. A value called `job` asks for a whole job."""
     values: tuple[Variable, ...] = ()
     stream: int = 0
     """In place of those, a stream of the tenant."""
@@ -474,9 +491,19 @@ class SegmentClosed(NamedTuple):
 
 HOST = -1
 
-Question = Survey | Attach | OpenSegment | Hold | Inspect | Order | Trace | ListFindings
+Question = (
+    Survey | Attach | OpenSegment | Hold | ChooseDevices | Inspect | Order | Trace | ListFindings
+)
 Answer = (
-    Granted | Inventory | Attached | DeviceStatus | TenantStatus | CacheStatus | Spans | FindingPage
+    Granted
+    | Inventory
+    | Attached
+    | DevicesChosen
+    | DeviceStatus
+    | TenantStatus
+    | CacheStatus
+    | Spans
+    | FindingPage
 )
 Request = (
     Launch

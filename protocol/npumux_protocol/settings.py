@@ -12,6 +12,7 @@ from .limits import GREATEST_TENANT_PRIORITY, LEAST_TENANT_PRIORITY
 from .sizes import parse_size
 
 NAME = "NPUMUX_NAME"
+JOB = "NPUMUX_JOB"
 PRIORITY = "NPUMUX_PRIORITY"
 MEMORY = "NPUMUX_MEMORY"
 VISIBLE_DEVICES = "ASCEND_RT_VISIBLE_DEVICES"
@@ -20,7 +21,7 @@ CAP = "NPUMUX_CAP"
 DEADLINE = "NPUMUX_DEADLINE"
 STRICT = "NPUMUX_STRICT"
 CHECK = "NPUMUX_CHECK"
-VARIABLES = (NAME, PRIORITY, MEMORY, VISIBLE_DEVICES, WEIGHT, CAP, DEADLINE, STRICT, CHECK)
+VARIABLES = (NAME, JOB, PRIORITY, MEMORY, VISIBLE_DEVICES, WEIGHT, CAP, DEADLINE, STRICT, CHECK)
 
 NAME_LENGTH = 256
 LEAST_WEIGHT, GREATEST_WEIGHT = 0.01, 10_000
@@ -40,6 +41,9 @@ class Settings(NamedTuple):
     """Whether calls that the chip would refuse are refused, and not just warned about."""
     is_checked: bool = False
     checks_overflow: bool = False
+    job: str = ""
+    interpreter: str = ""
+    """If the tenant is named after its script, the program that runs it, such as `python`."""
 
 
 def parse_switch(text: str) -> bool:
@@ -52,6 +56,31 @@ def parse_name(text: str) -> str:
     if len(text) > NAME_LENGTH:
         raise ValueError(f"a name has at most {NAME_LENGTH} characters, not {len(text)}")
     return text
+
+
+def parse_job(text: str) -> str:
+    if not text.strip():
+        raise ValueError("a job's name cannot be blank")
+    return parse_name(text.strip())
+
+
+def parse_numbers(text: str) -> tuple[int, ...]:
+    """Read a list of devices or CPUs, such as `0,2-3`, in rising order."""
+    numbers: set[int] = set()
+    for part in text.split(","):
+        match = re.fullmatch(r"\s*([0-9]{1,4})\s*(?:-\s*([0-9]{1,4})\s*)?", part)
+        if match is None or int(match[1]) > int(match[2] or match[1]):
+            raise ValueError(f"{text!r:.80} is not a list of numbers like 0,2-3")
+        numbers.update(range(int(match[1]), int(match[2] or match[1]) + 1))
+    return tuple(sorted(numbers))
+
+
+def split_policy(text: str) -> tuple[str, int | None]:
+    """Read a policy's name and its preemption level, if it has one, as in `share/2`."""
+    name, slash, level = (each.strip().lower() for each in text.partition("/"))
+    if slash and level not in ("1", "2", "3"):
+        raise ValueError(f"the level in {text!r:.80} must be 1, 2 or 3")
+    return name, int(level) if slash else None
 
 
 def parse_priority(text: str) -> int:
@@ -142,7 +171,7 @@ def decode_environment(variables: Iterable[tuple[str, bytes]]) -> dict[str, str]
     return {name: value.decode(errors="replace") for name, value in variables}
 
 
-def read_settings(environment: Mapping[str, str], program: str) -> Settings:
+def read_settings(environment: Mapping[str, str], program: str, script: str = "") -> Settings:
     """Read the settings. A blank variable is unset, and a bad one raises `ValueError`."""
 
     def read(variable: str, parse: Callable[[str], T], default: T) -> T:
@@ -153,8 +182,9 @@ def read_settings(environment: Mapping[str, str], program: str) -> Settings:
             raise ValueError(f"{variable}: {error}") from None
 
     checks_overflow = environment.get(CHECK) == "overflow"
+    name = read(NAME, parse_name, "")
     return Settings(
-        name=read(NAME, parse_name, program[:NAME_LENGTH]),
+        name=name or (script or program)[:NAME_LENGTH],
         priority=read(PRIORITY, parse_priority, 0),
         quota_bytes=read(MEMORY, parse_size, None),
         visible_devices=environment.get(VISIBLE_DEVICES),
@@ -164,4 +194,6 @@ def read_settings(environment: Mapping[str, str], program: str) -> Settings:
         is_strict=read(STRICT, parse_switch, False),
         is_checked=checks_overflow or read(CHECK, parse_switch, False),
         checks_overflow=checks_overflow,
+        job=read(JOB, parse_job, ""),
+        interpreter=program[:NAME_LENGTH] if script and not name else "",
     )

@@ -1,4 +1,8 @@
-"""Live control of tenants and devices. A tenant is given by its id or its name."""
+"""Live control of tenants, jobs and devices.
+
+A tenant is given by its id or its name, and a job by its name. With `job=True`, only a job is
+meant, and the id of one of its tenants may stand for it.
+"""
 
 from typing import Literal, Unpack
 
@@ -9,24 +13,26 @@ from ._native.orders import Hints, give_order
 from ._storage.streams import current_stream
 
 
-def set_hints(tenant: int | str | None = None, **hints: Unpack[Hints]) -> None:
+def set_hints(
+    tenant: int | str | None = None, *, job: bool = False, **hints: Unpack[Hints]
+) -> None:
     """With no tenant, they are this process's."""
     if tenant is None:
-        give_order("set", stream=current_stream()._handle, values=hints)
+        give_order("set", stream=current_stream()._handle, values=hints, job=job)
     else:
-        give_order("set", tenant, values=hints)
+        give_order("set", tenant, values=hints, job=job)
 
 
-def suspend(tenant: int | str) -> None:
-    give_order("suspend", tenant)
+def suspend(tenant: int | str, *, job: bool = False) -> None:
+    give_order("suspend", tenant, job=job)
 
 
-def resume(tenant: int | str) -> None:
-    give_order("resume", tenant)
+def resume(tenant: int | str, *, job: bool = False) -> None:
+    give_order("resume", tenant, job=job)
 
 
-def evict(tenant: int | str) -> None:
-    give_order("evict", tenant)
+def evict(tenant: int | str, *, job: bool = False) -> None:
+    give_order("evict", tenant, job=job)
 
 
 def inject(
@@ -35,6 +41,7 @@ def inject(
     *,
     device: int | None = None,
     at: int | None = None,
+    job: bool = False,
 ) -> None:
     """Make a tenant or a device meet a fault: now, or at its Nth command from now.
 
@@ -45,7 +52,7 @@ def inject(
     if tenant is None and device is None:
         # The answer shows that this process is attached, and that its launches so far have arrived.
         value(acl.rt.query_device_status(0))
-    give_order("inject", "" if tenant is None else tenant, values=values)
+    give_order("inject", "" if tenant is None else tenant, values=values, job=job)
 
 
 def set_policy(

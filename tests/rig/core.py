@@ -13,6 +13,7 @@ from npumuxd import effects as e
 from npumuxd.compiler.jobs import JOBS, OUTCOMES
 from npumuxd.engine import messages
 from npumuxd.engine.compile_process import _answer
+from npumuxd.plugins.policies import find_policy
 from npumuxd.runtime.access.rules import Identity, Rule, Rules
 from npumuxd.runtime.inputs import (
     Compiled,
@@ -33,9 +34,11 @@ NUMBERS = {name: number for number, name in enumerate(CALLS)}
 class Core:
     """It encodes what the server would, and fails on an effect that the server could not apply."""
 
-    def __init__(self):
-        rules = Rules(by_user={1000: Rule(), 1001: Rule()})
-        self.runtime = Runtime(Config((DeviceConfig(1 << 28),) * 2, 1 << 28, rules=rules), 1 << 44)
+    def __init__(self, rule=None, **config):
+        """The rule is that of user 1000."""
+        rules = Rules(by_user={1000: rule or Rule(), 1001: Rule()})
+        self.config = Config((DeviceConfig(1 << 28),) * 2, 1 << 28, rules=rules, **config)
+        self.runtime = Runtime(self.config, 1 << 44)
         self.now = 0
         self.peers = {}
         self.engines = {}
@@ -51,12 +54,17 @@ class Core:
         """A test that expects exceptions in the core makes this a list."""
         self._ids = count(1)
 
-    def attach(self, uid=1000, is_checked=False):
+    def attach(self, uid=1000, is_checked=False, **settings):
         peer = Peer(self, next(self._ids))
         self.peers[peer.id] = peer
-        settings = Settings(str(peer.id), is_checked=is_checked)
+        settings = Settings(**{"name": str(peer.id), "is_checked": is_checked, **settings})
         self.step(TenantAttached(peer.id, 100 + peer.id, settings, Identity(uid)))
         return peer
+
+    def order(self, verb, tenant="", uid=0, stream=0, **values):
+        given = tuple(m.Variable(name, str(each).encode()) for name, each in values.items())
+        self.runtime.obey(m.Order(verb, str(tenant), given, stream), Identity(uid), find_policy)
+        self.step()
 
     def step(self, *inputs):
         for effect in self.runtime.step(self.now, inputs):

@@ -2,10 +2,10 @@
 
 from ctypes import c_double, c_int64
 
-import acl
 import numpy as np
 import pytest
 
+import acl
 from rig.aclnn import prepare, run, scalar, view
 from rig.pyacl import ok, start
 

@@ -1,10 +1,15 @@
 """Changing tenants and devices while they run, from the command line and from Python."""
 
 import json
+import os
+import re
 import sys
 
 import pytest
 
+from npumux_tools.client import Client
+from npumux_tools.launch.daemons import read_log
+from npumuxd.scheduler.policies import POLICIES
 from rig.processes import eventually, npumux
 from rig.tenants import Delayer, python
 
@@ -102,6 +107,9 @@ def test_a_name_that_two_tenants_have_is_refused(npumux_daemon):
         ("policy fair", "there is no policy 'fair' (there are priority, share,"),
         ("policy share --floor 10", "only priority has a floor"),
         ("policy share --device 2", "there is no device 2"),
+        ("policy share/4", "must be 1, 2 or 3"),
+        ("policy share/2 --preempt 1", "given as both 2 and 1"),
+        ("suspend --job nobody", "there is no job 'nobody'"),
     ],
 )
 def test_a_mistake_is_named_and_changes_nothing(daemon, words, cause):
@@ -148,3 +156,40 @@ npumux.set_hints(priority=2)
 print(is_served(plain, 30))
 """
     assert python(npumux_daemon, program).split() == ["False", "True", "False", "True"]
+
+
+def test_policy_keeps_what_it_is_not_told_to_change(npumux_daemon):
+    def after(*words):
+        return order(npumux_daemon, "policy", *words, "--device", 0).removeprefix("device 0: ")
+
+    after("--floor", 10)
+    assert after("priority") == "priority, floor 10%, preemption level 3\n"
+    assert after("share/2") == "share, preemption level 2\n"
+    assert after("priority") == "priority, floor 10%, preemption level 2\n"
+    assert after("--floor", "none") == "priority, preemption level 2\n"
+
+
+def test_the_help_lists_every_policy():
+    assert re.findall(r"^ +([a-z]+)  +[A-Z]", npumux("policy", "--help").stdout, re.M) == [
+        *POLICIES
+    ]
+
+
+def test_every_order_is_logged_with_who_gave_it(npumux_daemon):
+    Delayer(npumux_daemon, name="a\nb", job="j")
+    with Client(npumux_daemon.directory) as client:
+        client.order("policy", device=0)
+        client.order("policy", name="share/2", device=1)
+        client.order("set", "j", cap="30\n", priority=2)
+        for verb, tenant in (("suspend", "a\nb"), ("resume", "j"), ("evict", "j")):
+            client.order(verb, tenant)
+    eventually(lambda: "evicted job" in read_log(npumux_daemon.directory))
+    uid = os.getuid()
+    lines = re.findall(f"user {uid}, pid {os.getpid()}, (.*)", read_log(npumux_daemon.directory))
+    assert lines == [
+        "set the policy: name share/2, device 1",
+        f"set the hints of job 'j' of user {uid}: priority 2, cap '30\\n'",
+        f"suspended tenant 1 ('a\\nb') of user {uid}",
+        f"resumed job 'j' of user {uid}",
+        f"evicted job 'j' of user {uid}",
+    ]

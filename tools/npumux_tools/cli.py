@@ -15,6 +15,7 @@ from npumux_protocol.durations import parse_duration
 from npumux_protocol.sizes import parse_size
 
 from .client import connect
+from .launch.devices import Choice, parse_choice
 from .outputs import check_writable
 from .text import printable
 from .toolkit import shim_variables
@@ -70,9 +71,16 @@ def _hints(command: F) -> F:
     return command
 
 
-def _order(verb: str, tenant: str = "", **values: object) -> None:
+def _job_flag(command: F) -> F:
+    text = "TENANT stands for a whole job: it is the job's name, or one of its tenants' ids."
+    return click.option("--job", is_flag=True, help=text)(command)
+
+
+def _order(verb: str, tenant: str = "", job: bool = False, **values: object) -> None:
+    if job and not tenant:
+        raise click.UsageError("--job needs a job's name")
     with connect() as client:
-        client.order(verb, tenant, **values)
+        client.order(verb, tenant, job=job or None, **values)
 
 
 def _program_options(command: F) -> F:
@@ -82,13 +90,28 @@ def _program_options(command: F) -> F:
             "--name",
             type=settings.parse_name,
             metavar="NAME",
-            help="What npumux ps calls it.  [default: the program's name]",
+            help="What npumux ps calls it.  [default: the name of the program or script]",
+        ),
+        click.option(
+            "--job",
+            type=settings.parse_job,
+            metavar="NAME",
+            help="Your processes in this job share one weight, cap and memory quota. "
+            "Without a job, each process has its own.",
+        ),
+        click.option(
+            "--device",
+            "devices",
+            type=parse_choice,
+            metavar="LIST",
+            help="The devices that it sees, such as 1 or 0,2-3, "
+            "or auto for the least loaded one that has room.",
         ),
         click.option(
             "--memory",
             type=parse_size,
             metavar="SIZE",
-            help="The most device and pinned memory for each process, such as 4G.",
+            help="The most device and pinned memory for each process or job, such as 4G.",
         ),
         click.option("--strict", is_flag=True, help="Refuse the calls that the chip would refuse."),
         click.option("--private", is_flag=True, help="Give this run a daemon to itself."),
@@ -106,9 +129,14 @@ def _program_options(command: F) -> F:
 
 
 def _environment(
-    name: str | None, memory: int | None, strict: bool, **hints: str | None
+    name: str | None, job: str | None, memory: int | None, strict: bool, **hints: str | None
 ) -> dict[str, str]:
-    given = {settings.NAME: name, settings.MEMORY: memory, settings.STRICT: 1 if strict else None}
+    given = {
+        settings.NAME: name,
+        settings.JOB: job,
+        settings.MEMORY: memory,
+        settings.STRICT: 1 if strict else None,
+    }
     given |= {settings.HINTS[hint].variable: text for hint, text in hints.items()}
     environment = {**os.environ, **shim_variables(os.environ)}
     return environment | {key: str(value) for key, value in given.items() if value is not None}
@@ -120,17 +148,23 @@ def _daemon_flags(chip: Chip | None) -> list[str]:
 
 @npumux.command(context_settings={"allow_interspersed_args": False})
 @_program_options
-def run(private: bool, chip: Chip | None, command: tuple[str, ...], **options: Any) -> None:
+def run(
+    private: bool,
+    devices: Choice | None,
+    chip: Chip | None,
+    command: tuple[str, ...],
+    **options: Any,
+) -> None:
     """Run COMMAND on the simulated NPUs."""
     if private:
         from .launch.run_private import run_private
 
-        run_private(command, _environment(**options), _daemon_flags(chip))
+        run_private(command, _environment(**options), devices, _daemon_flags(chip))
     if chip is not None:
         raise click.UsageError("--chip needs --private, as a shared daemon's chip is already set")
     from .launch.run import run
 
-    run(command, _environment(**options))
+    run(command, _environment(**options), devices)
 
 
 @npumux.command(context_settings={"allow_interspersed_args": False})
@@ -147,6 +181,7 @@ def check(
     overflow: bool,
     suppress: Path | None,
     private: bool,
+    devices: Choice | None,
     chip: Chip | None,
     command: tuple[str, ...],
     **options: Any,
@@ -161,7 +196,7 @@ def check(
 
     environment = _environment(**options)
     environment |= checking_variables(environment, overflow)
-    check(command, environment, _daemon_flags(chip), report, suppress)
+    check(command, environment, devices, _daemon_flags(chip), report, suppress)
 
 
 @npumux.command()
@@ -174,29 +209,35 @@ def env() -> None:
 
 
 @npumux.command()
+@click.argument("tenant", default="")
+@_job_flag
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with memory in bytes.")
-def ps(as_json: bool) -> None:
-    """Show devices and tenants."""
+def ps(tenant: str, job: bool, as_json: bool) -> None:
+    """Show devices, tenants and jobs. TENANT narrows it to one tenant or job."""
     import json
 
     from .monitor import ps
+    from .monitor.jobs import Selection
 
     with connect() as client:
         devices, tenants, cache = client.inspect()
+    selection = Selection(tenant, job)
+    tenants = selection.of(tenants)
     if as_json:
         click.echo(json.dumps(ps.as_json(devices, tenants, cache), indent=2))
     else:
-        ps.show(devices, tenants)
+        ps.show(devices, tenants, selection.absence)
 
 
 @npumux.command("set")
 @click.argument("tenant")
+@_job_flag
 @_hints
-def set_hints(tenant: str, **hints: str | None) -> None:
-    """Change the hints of TENANT, which is an id or a name."""
+def set_hints(tenant: str, job: bool, **hints: str | None) -> None:
+    """Change the hints of TENANT, which is a tenant's id or name, or a job's name."""
     if not any(hints.values()):
         raise click.UsageError("give at least one of --priority, --weight, --cap and --deadline")
-    _order("set", tenant, **hints)
+    _order("set", tenant, job, **hints)
 
 
 @npumux.command()
@@ -210,7 +251,17 @@ def set_hints(tenant: str, **hints: str | None) -> None:
     help="Under priority, the share of a saturated device that less urgent tenants keep.",
 )
 def policy(name: str | None, device: int | None, preempt: int | None, floor: str | None) -> None:
-    """Show each device's policy, or change it to NAME."""
+    """Show each device's policy, or change it to NAME. What you leave out stays as it is.
+
+    NAME may end in a preemption level, as in share/2. It is an installed policy, or one of these:
+
+    \b
+    priority  The most urgent work runs.
+    share     Device time is divided by weight.
+    deadline  The earliest deadline runs.
+    feedback  Short bursts come before long ones.
+    none      Streams run one command each, in rotation.
+    """
     from .monitor.ps import policy_of
 
     _order("policy", name=name, device=device, preempt=preempt, floor=floor)
@@ -222,23 +273,26 @@ def policy(name: str | None, device: int | None, preempt: int | None, floor: str
 
 @npumux.command()
 @click.argument("tenant")
-def suspend(tenant: str) -> None:
-    """Keep TENANT's work off every device until it is resumed."""
-    _order("suspend", tenant)
+@_job_flag
+def suspend(tenant: str, job: bool) -> None:
+    """Keep the work of TENANT, a tenant or a job, off every device until it is resumed."""
+    _order("suspend", tenant, job)
 
 
 @npumux.command()
 @click.argument("tenant")
-def resume(tenant: str) -> None:
-    """Let TENANT's work go on."""
-    _order("resume", tenant)
+@_job_flag
+def resume(tenant: str, job: bool) -> None:
+    """Let the work of TENANT, a tenant or a job, go on."""
+    _order("resume", tenant, job)
 
 
 @npumux.command()
 @click.argument("tenant")
-def evict(tenant: str) -> None:
-    """Drop TENANT's work and memory. Its process lives, and its calls fail."""
-    _order("evict", tenant)
+@_job_flag
+def evict(tenant: str, job: bool) -> None:
+    """Drop the work and memory of TENANT, a tenant or a job. It lives on, and its calls fail."""
+    _order("evict", tenant, job)
 
 
 @npumux.command()
@@ -248,8 +302,9 @@ def evict(tenant: str) -> None:
 @click.option(
     "--at", type=click.IntRange(1), metavar="N", help="At the Nth command from now, not at once."
 )
-def inject(fault: str, tenant: str, device: int | None, at: int | None) -> None:
-    """Make TENANT, or a whole device, meet FAULT.
+@_job_flag
+def inject(fault: str, tenant: str, job: bool, device: int | None, at: int | None) -> None:
+    """Make TENANT, each tenant of a job, or a whole device meet FAULT.
 
     \b
     kernel  A command fails.
@@ -259,10 +314,12 @@ def inject(fault: str, tenant: str, device: int | None, at: int | None) -> None:
     lost    The device is gone.
     reset   Heals them all.
     """
-    _order("inject", tenant, fault=fault, device=device, at=at)
+    _order("inject", tenant, job, fault=fault, device=device, at=at)
 
 
 @npumux.command()
+@click.argument("tenant", default="")
+@_job_flag
 @click.option(
     "--interval",
     type=parse_duration,
@@ -271,12 +328,12 @@ def inject(fault: str, tenant: str, device: int | None, at: int | None) -> None:
     help="Between frames.  [default: 1s]",
 )
 @click.option("--once", is_flag=True, help="Print one frame, as when the output is no terminal.")
-def top(interval: int, once: bool) -> None:
-    """Watch who has each device, and who waits."""
+def top(tenant: str, job: bool, interval: int, once: bool) -> None:
+    """Watch who has each device, and who waits. TENANT narrows it to one tenant or job."""
+    from .monitor.jobs import Selection
     from .monitor.top import watch
 
-    with connect() as client:
-        watch(client, max(interval / 1e9, 0.05), once)
+    watch(Selection(tenant, job), max(interval / 1e9, 0.05), once)
 
 
 @npumux.command()

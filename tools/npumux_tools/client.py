@@ -105,10 +105,14 @@ class Client:
 
     def hold(self) -> None:
         """Keep an idle daemon running for as long as this process lives, even after an exec."""
+        self.ask_for_process(Hold())
+
+    def ask_for_process(self, question: Message) -> Message:
+        """Ask a question whose effect lasts for as long as this process lives."""
         check_host()
         pidfd = linux.pidfd_open(os.getpid())
         try:
-            self.ask(Hold(), pidfd)
+            return self.ask(question, pidfd)
         finally:
             os.close(pidfd)
 

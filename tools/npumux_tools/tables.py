@@ -10,7 +10,7 @@ from rich.text import Text
 from npumux_protocol.durations import format_duration
 from npumux_protocol.sizes import format_size
 
-_WORDS = {"NAME", "CHIP", "POLICY", "HINTS", "USE"}
+_WORDS = {"NAME", "JOB", "CHIP", "POLICY", "HINTS", "USE"}
 
 
 def console() -> Console:

@@ -5,6 +5,7 @@ import os
 import pwd
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -30,13 +31,10 @@ LONGEST_DRAIN_NS = 60_000_000_000
 def _numbers(given: Any) -> tuple[int, ...]:
     """Read `[0, 2, 3]` or `"0,2-3"`. A bare number is refused, since it may be meant as a count."""
     text = ",".join(map(str, given)) if isinstance(given, list) else str(given)
-    numbers: set[int] = set()
-    for part in text.split(","):
-        match = re.fullmatch(r"\s*([0-9]{1,4})\s*(?:-\s*([0-9]{1,4})\s*)?", part)
-        if isinstance(given, int) or match is None or int(match[1]) > int(match[2] or match[1]):
-            raise ValueError(f'{given!r:.80} is not a list of numbers like [0, 2, 3] or "0,2-3"')
-        numbers.update(range(int(match[1]), int(match[2] or match[1]) + 1))
-    return tuple(sorted(numbers))
+    if not isinstance(given, int):
+        with suppress(ValueError):
+            return settings.parse_numbers(text)
+    raise ValueError(f'{given!r:.80} is not a list of numbers like [0, 2, 3] or "0,2-3"')
 
 
 def _cpus(given: Any) -> tuple[int, ...]:
@@ -103,6 +101,7 @@ class Users(Table):
     max_priority: Priority = 0
     max_weight: Annotated[float, typed(settings.parse_weight)] | None = None
     min_deadline: Duration | None = None
+    cap: Annotated[float | None, typed(settings.parse_cap)] = None
     memory: Size | None = None
     devices: Annotated[tuple[int, ...], BeforeValidator(_numbers)] | None = None
     max_devices: DeviceCount | None = None
@@ -120,6 +119,7 @@ class Users(Table):
             max_priority=self.max_priority,
             max_weight=self.max_weight,
             min_deadline_ns=self.min_deadline,
+            cap=self.cap,
             memory_bytes=self.memory,
             devices=self.devices,
             max_devices=self.max_devices,

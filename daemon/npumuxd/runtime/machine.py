@@ -13,6 +13,7 @@ from ..scheduler.device import Level
 from ..scheduler.policies.policy import Policy
 from ..scheduler.policies.priority import Priority
 from ..scheduler.scheduler import Scheduler
+from .access.bookings import Bookings
 from .access.exports import Exports
 from .access.rules import Rules
 from .faults.injector import Injector
@@ -51,6 +52,9 @@ class Machine:
         self.memory = MemoryPool({**capacities, HOST: config.pinned_bytes}, self.effects, key_seed)
         self.processes: Counter[int] = Counter()
         """How many tenants have a context on each device."""
+        self.bookings = Bookings()
+        self.floors: dict[int, float | None] = {}
+        """Each device's floor as of the last order, kept even while its policy has none."""
         self.exports = Exports(key_seed)
         self.value_waits = ValueWaits(self.scheduler, self.effects)
         self.kernels = KernelCache(self.scheduler, self.effects, config.chip)

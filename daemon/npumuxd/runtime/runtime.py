@@ -1,12 +1,14 @@
 """The daemon's core as one state machine: inputs and the time come in, effects go out."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from npumux_protocol import messages
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.messages import (
     HOST,
+    Advisory,
     CacheStatus,
     DeviceStatus,
     FindingPage,
@@ -22,9 +24,10 @@ from ..effects import Compute, Effect, Evict, TenantId, evicted_for_bug
 from ..scheduler.pacing import emptying
 from ..scheduler.stream import Account, Hints, Nanoseconds
 from ..scheduler.tracer import Feed, Tracer
-from . import administration, calls
+from . import administration, calls, placement
 from .access.rules import Identity, Rule
 from .access.users import User
+from .addressing import whole_job
 from .calls.remarks import pass_on
 from .inputs import (
     Compiled,
@@ -94,10 +97,7 @@ class Runtime:
             elif isinstance(each, HostIsShort):
                 machine.memory.reclaim()
             elif isinstance(each, TenantAttached):
-                user = self._user(each.identity)
-                self._tenants[each.tenant] = Tenant(
-                    machine, each.tenant, each.pid, each.settings, user
-                )
+                self._attach(each)
             else:
                 self._close(each.tenant)
         while True:
@@ -131,9 +131,28 @@ class Runtime:
 
     def obey(
         self, order: messages.Order, asker: Identity, find_policy: administration.PolicyFinder
-    ) -> None:
-        """Takes an order, which the next step carries out. Raises `AclError` if it is refused."""
-        administration.obey(order, asker, self._machine, self._tenants, find_policy, self._evict)
+    ) -> str:
+        """Takes an order, which the next step carries out, and says to whom it went.
+
+        Raises `AclError` if it is refused.
+        """
+        tenants = self._tenants.values()
+        return administration.obey(order, asker, self._machine, tenants, find_policy, self._evict)
+
+    def is_admin(self, identity: Identity) -> bool:
+        return self._machine.config.rules.is_admin(identity)
+
+    def visible_numbers(self, asker: Identity, devices: Sequence[int]) -> str:
+        return placement.visible_numbers(self._machine, self._user(asker), devices)
+
+    def book_device(
+        self, asker: Identity, settings: Settings, busy: Sequence[int]
+    ) -> tuple[int, Callable[[], None]]:
+        """Returns the least loaded device, and what to call when the program has ended."""
+        machine = self._machine
+        booking = placement.least_loaded(machine, self._user(asker), settings, busy)
+        machine.bookings.add(booking, asker.uid)
+        return booking.device, partial(machine.bookings.cancel, booking)
 
     def reconfigure(self, config: Config, changed_devices: Iterable[int]) -> None:
         """Takes a new config with the same devices, which the next step puts into effect."""
@@ -142,6 +161,7 @@ class Runtime:
         machine.memory.capacities[HOST] = config.pinned_bytes
         for number in changed_devices:
             wanted = config.devices[number]
+            machine.floors.pop(number, None)
             scheduler.adopt(scheduler.devices[number], wanted.policy(), wanted.level)
         changed = [each for each in self._users.values() if each.rule != self._rule(each.identity)]
         for user in changed:
@@ -199,6 +219,19 @@ class Runtime:
         user = self._users.setdefault(identity.uid, User(identity, rule))
         user.follow(identity, rule)
         return user
+
+    def _attach(self, newcomer: TenantAttached) -> None:
+        user, asked = self._user(newcomer.identity), newcomer.settings
+        job = user.jobs.get(asked.job)
+        objections = job.objections(asked) if job else []
+        affected = []
+        if job and job.undecided(asked):
+            affected = whole_job(job, self._tenants.values()).tenants
+        with administration.rescheduling(self._machine, affected):
+            tenant = Tenant(self._machine, newcomer.tenant, newcomer.pid, asked, user)
+        self._tenants[newcomer.tenant] = tenant
+        for text in objections:
+            tenant.process.tell(Advisory(text))
 
     def _receive(self, tenant_id: TenantId, requests: Sequence[Message]) -> None:
         """Serves requests in order, and holds those that come after the tenant's turn is over."""

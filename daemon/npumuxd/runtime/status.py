@@ -33,7 +33,7 @@ def tenant_status(tenant: Tenant) -> TenantStatus:
         priority=hints.priority,
         memory_used=used.total() - used[HOST],
         memory_pinned=used[HOST],
-        memory_quota=tenant.allocator.quota,
+        memory_quota=tenant.allocator.quota.limit,
         streams=len(streams),
         queued=sum(len(stream.queue) for stream in streams.values()),
         device_seconds=account.device_ns / 1e9,
@@ -47,4 +47,5 @@ def tenant_status(tenant: Tenant) -> TenantStatus:
         wait_seconds=account.waited_ns / 1e9,
         waits=tuple(account.waits.items()),
         uid=account.uid,
+        job=tenant.process.settings.job,
     )

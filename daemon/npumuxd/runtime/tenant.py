@@ -7,7 +7,7 @@ from npumux_protocol.settings import Settings
 
 from ..effects import TenantClosed, TenantId
 from ..scheduler.pacing import Task
-from ..scheduler.stream import Account, Failure
+from ..scheduler.stream import Failure
 from .access.membership import Membership
 from .access.users import User
 from .faults.kinds import Fault
@@ -52,8 +52,10 @@ class Tenant:
     ) -> None:
         self.machine = machine
         self.options = ProcessOptions()
-        self.access = Membership(user, settings, len(machine.config.devices), machine.processes)
-        self.account = Account(tenant_id, self.access.hints, settings.name, user.uid)
+        self.access = Membership(
+            tenant_id, user, settings, len(machine.config.devices), machine.processes
+        )
+        self.account = self.access.account
         process = Process(
             self.account,
             pid,
@@ -65,7 +67,10 @@ class Tenant:
         )
         self.process = process
 
-        self.allocator = Allocator(machine.memory, tenant_id, settings.quota_bytes, user.quota)
+        job_quota = self.access.job.quota if self.access.job else None
+        self.allocator = Allocator(
+            machine.memory, tenant_id, settings.quota_bytes, user.quota, job_quota
+        )
         self.frees = FreeGuard(process, self.allocator)
         self.shared_memory = SharedMemory(machine.exports, self.frees)
         self.virtual_memory = VirtualMemory(process, machine.exports, self.frees)
@@ -82,6 +87,8 @@ class Tenant:
 
     def open_context(self, device: int, handle: int) -> Context:
         self.machine.faults.refuse(self.account.id, device, Fault.LOST, Fault.ECC)
+        if device not in self.access.devices_in_use:
+            self.machine.bookings.redeem(device, self.account.uid)
         self.access.enter(device, self.machine.config.max_processes)
         context = self.contexts.open(handle, device, self.access.visible_devices.index(device))
         self.machine.faults.enter(self.contexts, device)

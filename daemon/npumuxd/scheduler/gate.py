@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import ceil
 from weakref import WeakKeyDictionary
 
-from .stream import Hints, Nanoseconds, Stream
+from .stream import Hints, Nanoseconds, Stream, Team
 
 CAP_PERIOD_NS = 50_000_000
 """A capped tenant that is flat out runs once, and rests once, in this time."""
@@ -38,13 +38,13 @@ class _Budget:
 
 class Gate:
     def __init__(self) -> None:
-        self._budgets: WeakKeyDictionary[Hints, _Budget] = WeakKeyDictionary()
+        self._budgets: WeakKeyDictionary[Hints | Team, _Budget] = WeakKeyDictionary()
 
     def time_left(self, stream: Stream, now: Nanoseconds) -> Nanoseconds | None:
         """For how long the stream may hold the device. None is for ever."""
         if stream.account.is_suspended:
             return 0
-        if stream.hints.cap is None and stream.account.hints.cap is None:
+        if not _is_capped(stream):
             return None
         return min(budget.time_left(now) for budget in self._budgets_of(stream))
 
@@ -55,16 +55,22 @@ class Gate:
         return max(budget.rests_until for budget in self._budgets_of(stream))
 
     def charge(self, stream: Stream, duration: Nanoseconds, now: Nanoseconds) -> None:
-        if stream.hints.cap is not None or stream.account.hints.cap is not None:
+        if _is_capped(stream):
             for budget in self._budgets_of(stream):
                 budget.spend(duration, now)
 
     def _budgets_of(self, stream: Stream) -> list[_Budget]:
-        """A stream with hints of its own is still under its tenant's cap."""
-        budgets = []
-        for hints in {stream.hints, stream.account.hints}:
-            if hints.cap is not None:
-                if hints not in self._budgets or self._budgets[hints].cap != hints.cap:
-                    self._budgets[hints] = _Budget(hints.cap, CAP_PERIOD_NS, 0)
-                budgets.append(self._budgets[hints])
+        """A stream is under its own cap, its job's or else its tenant's, and its user's."""
+        account, budgets = stream.account, []
+        own = None if stream.hints is account.hints else stream.hints
+        for party in (own, account.job or account.hints, account.hints.team):
+            if party is not None and party.cap is not None:
+                if party not in self._budgets or self._budgets[party].cap != party.cap:
+                    self._budgets[party] = _Budget(party.cap, CAP_PERIOD_NS, 0)
+                budgets.append(self._budgets[party])
         return budgets
+
+
+def _is_capped(stream: Stream) -> bool:
+    hints = stream.account.hints
+    return bool(stream.hints.cap or hints.cap or (hints.team and hints.team.cap))

@@ -33,6 +33,8 @@ class Team:
 
     weight: float = 1.0
     """The most that they weigh together."""
+    cap: float | None = None
+    """The most of each device that they may have together, as a fraction."""
 
 
 @dataclass(eq=False)
@@ -67,6 +69,8 @@ class Account:
     command_limit_ns: Nanoseconds = 0
     """The device time after which one of its commands fails. Zero is none."""
     libraries: Libraries = frozenset()
+    job: Hints | None = None
+    """Those of its job, if it is in one. Its own then have the same weight and cap."""
 
 
 @dataclass(eq=False, slots=True)
@@ -198,6 +202,11 @@ class Stream:
         for each in found:
             found.extend(lender for lender in each.lenders if lender is not self)
         return found
+
+    @property
+    def payer(self) -> Hints:
+        """Whose turn it takes: its job's, so that more processes win nothing, or else its own."""
+        return self.account.job or self.hints
 
     @property
     def has_device_work(self) -> bool:

@@ -54,13 +54,14 @@ class Client:
         if self in self._listener.clients:
             self._link.send(CODEC.encode(message), fds)
 
-    def hold(self, pidfd: int) -> None:
+    def hold(self, pidfd: int, on_exit: Callable[[], None] = lambda: None) -> None:
         """Count the process as a connection until it exits, which keeps an idle daemon running."""
 
         def release() -> None:
             listener.poller.forget(watched)
             os.close(watched)
             uncount()
+            on_exit()
 
         listener = self._listener
         listener.check_room(self.identity)

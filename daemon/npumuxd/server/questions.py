@@ -1,10 +1,15 @@
 """Answers what is asked on the control socket, as far as the asker's rule allows."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
 
 from npumux_protocol.codes import AclError, Code
+from npumux_protocol.command_lines import python_program
 from npumux_protocol.messages import (
     Attach,
+    ChooseDevices,
+    DevicesChosen,
     Granted,
     Hold,
     Inspect,
@@ -14,8 +19,15 @@ from npumux_protocol.messages import (
     Order,
     Survey,
     Trace,
+    Variable,
 )
-from npumux_protocol.settings import VISIBLE_DEVICES, decode_environment, read_settings
+from npumux_protocol.settings import (
+    HINTS,
+    VISIBLE_DEVICES,
+    Settings,
+    decode_environment,
+    read_settings,
+)
 from npumux_protocol.wire import MalformedError
 
 from ..plugins.policies import find_policy
@@ -23,6 +35,18 @@ from ..runtime.runtime import Runtime
 from .control import Client
 from .sessions import Sessions
 from .tracing import Tracing
+
+log = logging.getLogger(__name__)
+
+_DEEDS = {
+    "set": "set the hints of",
+    "set-stream": "set the hints of a stream of",
+    "suspend": "suspended",
+    "resume": "resumed",
+    "evict": "evicted",
+    "policy": "set the policy",
+}
+_LOGGED_VALUES = (*HINTS, "name", "floor", "preempt", "device", "at")
 
 
 class Questions:
@@ -47,6 +71,9 @@ class Questions:
             case Hold() if fd is not None:
                 client.hold(fd)
                 client.answer(Granted())
+            case ChooseDevices() if fd is not None:
+                self._step()
+                client.answer(DevicesChosen(self._choose_devices(client, question, fd)))
             case Inspect():
                 self._step()
                 rows = self._runtime.status(client.identity)
@@ -54,10 +81,7 @@ class Questions:
                     client.answer(row)
             case Order():
                 self._step()
-                if question.verb == "inject":
-                    self._inject(client, question)
-                else:
-                    self._runtime.obey(question, client.identity, find_policy)
+                self._order(client, question)
                 client.answer(Granted())
                 self._step()
             case ListFindings():
@@ -71,31 +95,48 @@ class Questions:
                     f"{type(question).__name__} is not a question, or lacks a pidfd"
                 )
 
-    def _inject(self, client: Client, order: Order) -> None:
-        """Passes the order on, and logs it. One that names no target means the asker's process."""
-        values, tenant = decode_environment(order.values), order.tenant
-        if not tenant and "device" not in values:
+    def _order(self, client: Client, order: Order) -> None:
+        """Passes the order on, and logs who gave it."""
+        values = decode_environment(order.values)
+        if order.verb == "inject" and not order.tenant and "device" not in values:
             sessions = self._sessions.by_tenant.values()
             own = (str(each.tenant) for each in sessions if each.client.pid == client.pid)
-            tenant = next(own, "")
-        self._runtime.obey(Order("inject", tenant, order.values), client.identity, find_policy)
-        details = [f"tenant {tenant!r}"] * bool(tenant)
-        details += [f"{name} {values[name]}" for name in ("device", "at") if name in values]
-        asker = client.identity.uid, client.pid
-        client.log.warning(
-            "user %d, pid %d, injected %s: %s", *asker, values["fault"], ", ".join(details)
-        )
+            order = order._replace(tenant=next(own, ""))
+        asker = f"user {client.identity.uid}, pid {client.pid},"
+        try:
+            addressee = self._runtime.obey(order, client.identity, find_policy)
+        except AclError as error:
+            if error.code == Code.RT_NO_PERMISSION:
+                deed = f"{order.verb!r:.20} {order.tenant!r:.300}"
+                client.log.warning("%s was refused %s: %s", asker, deed, error.message)
+            raise
+        if order.verb != "policy" or values.keys() - {"device"}:
+            # An administrator's commands are on record however many lines that user has caused.
+            is_limited = order.stream or not self._runtime.is_admin(client.identity)
+            level = logging.WARNING if order.verb == "inject" else logging.INFO
+            deed = _describe(order.verb, addressee, values)
+            (client.log if is_limited else log).log(level, "%s %s", asker, deed)
+
+    def _choose_devices(self, client: Client, question: ChooseDevices, pidfd: int) -> str:
+        devices = question.devices
+        if not devices:
+            settings = _read_settings(question.environment)
+            device, cancel = self._runtime.book_device(client.identity, settings, question.busy)
+            with ExitStack() as undo:
+                undo.callback(cancel)
+                client.hold(pidfd, on_exit=cancel)
+                undo.pop_all()
+            devices = (device,)
+        return self._runtime.visible_numbers(client.identity, devices)
 
     def _attach(self, client: Client, request: Attach, pidfd: int) -> None:
         if client.on_close is not None:
             raise MalformedError("it attached twice, or while it traces")
         if self.refusal is not None:
             raise AclError(Code.RT_DEV_SETUP_ERROR, self.refusal)
-        environment = decode_environment(request.environment)
-        try:
-            settings = read_settings(environment, request.program.decode(errors="replace"))
-        except ValueError as error:
-            raise AclError(Code.INVALID_PARAM, str(error)) from None
+        program = request.program.decode(errors="replace")
+        script = python_program(request.command_lines[:2])
+        settings = _read_settings(request.environment, program, script)
         # Those who have just come or gone must be counted.
         self._step()
         try:
@@ -104,3 +145,23 @@ class Questions:
             client.log.warning("refused %r, pid %d: %s", settings.name, client.pid, error.message)
             raise
         self._sessions.attach(client, settings, pidfd)
+
+
+def _read_settings(variables: Iterable[Variable], program: str = "", script: str = "") -> Settings:
+    try:
+        return read_settings(decode_environment(variables), program, script)
+    except ValueError as error:
+        raise AclError(Code.INVALID_PARAM, str(error)) from None
+
+
+def _describe(verb: str, addressee: str, values: Mapping[str, str]) -> str:
+    """An order that has been carried out, in words for the log."""
+    details = [f"{name} {_plain(values[name])}" for name in _LOGGED_VALUES if name in values]
+    if verb == "inject":
+        return f"injected {values['fault']}: {', '.join(filter(None, [addressee, *details]))}"
+    deed = f"{_DEEDS[verb]} {addressee}".strip()
+    return f"{deed}: {', '.join(details)}" if details else deed
+
+
+def _plain(text: str) -> str:
+    return f"{text if text.isprintable() else repr(text):.80}"

@@ -102,7 +102,8 @@ class Sessions:
         self.segments[tenant] = Segments(self._shredder, tenant)
         client.on_close = partial(self._end, session)
         self._report(TenantAttached(tenant, client.pid, settings, client.identity))
-        client.log.info("tenant %d attached: %r, pid %d", tenant, settings.name, client.pid)
+        job = f", in job {settings.job!r}" * bool(settings.job)
+        client.log.info("tenant %d attached: %r, pid %d%s", tenant, settings.name, client.pid, job)
 
     def open_segment(self, client: Client, request: OpenSegment) -> None:
         session = self._by_client.get(client)

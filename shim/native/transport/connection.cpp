@@ -1,5 +1,6 @@
 #include "transport/connection.hpp"
 
+#include <fcntl.h>
 #include <sys/syscall.h>
 
 #include <cerrno>
@@ -11,8 +12,18 @@
 namespace npumux {
 namespace {
 
+// The start of a process's command line, or nothing if /proc does not show it.
+Bytes command_line(const std::string& process) {
+  const UniqueFd file(open(("/proc/" + process + "/cmdline").c_str(), O_RDONLY | O_CLOEXEC));
+  std::string line(4096, '\0');
+  line.resize(std::max<ssize_t>(read(file.get(), line.data(), line.size()), 0));
+  return {line};
+}
+
 Descriptors attach(Control& control) {
-  const Attach request{{program_invocation_short_name}, settings_in_environment()};
+  const Attach request{{program_invocation_short_name},
+                       settings_in_environment(),
+                       {command_line("self"), command_line(std::to_string(getppid()))}};
   const UniqueFd self(static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0)));
   if (!self) {
     fail(

@@ -21,9 +21,13 @@ class Hints(TypedDict, total=False):
 
 
 def give_order(
-    verb: str, tenant: int | str = "", stream: int = 0, values: Mapping[str, object] = {}
+    verb: str,
+    tenant: int | str = "",
+    stream: int = 0,
+    values: Mapping[str, object] = {},
+    job: bool = False,
 ) -> None:
-    words = []
+    words = ["job", ""] * job
     for name, value in values.items():
         is_seconds = name == "deadline" and isinstance(value, int | float)
         words += [name, f"{value:.9f}s" if is_seconds else str(value)]

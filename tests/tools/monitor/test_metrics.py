@@ -72,3 +72,13 @@ def test_labels_are_bounded(daemon, monkeypatch):
 def test_with_no_daemon_it_says_so(tmp_path):
     with serving(tmp_path) as scrape:
         assert scrape() == {("npumux_up",): 0}
+
+
+def test_a_jobs_series_add_up_its_processes(daemon):
+    labels = 'a"b', str(os.getuid())
+    with serving(daemon.directory) as scrape:
+        for _ in range(2):
+            assert Delayer(daemon, job=labels[0]).hold(9_999).answer() == "done"
+        samples = scrape()
+    assert samples["npumux_job_processes", *labels] == 2
+    assert samples["npumux_job_device_seconds_total", *labels] == pytest.approx(0.02)

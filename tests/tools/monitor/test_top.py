@@ -1,13 +1,17 @@
 import io
+import os
 import re
+import select
+import termios
 
 import pytest
 from rich.cells import cell_len
 from rich.console import Console
 
 from npumux_protocol.waits import bucket_of
+from npumux_tools.launch import tenancy
 from npumux_tools.monitor.top import Sample, render
-from rig.processes import npumux
+from rig.processes import NPUMUX, PATIENCE_SECONDS, npumux
 from rig.tenants import Delayer
 
 
@@ -49,3 +53,43 @@ def test_into_a_pipe_it_prints_one_frame(npumux_daemon):
     Delayer(npumux_daemon, name="hog").hog()
     done = npumux("top", NPUMUX_DIR=npumux_daemon.directory)
     assert re.search(r"hog .* [1-9]\d*%", done.stdout), done.stdout
+
+
+def test_misses_stay_in_sight_at_80_columns(sample):
+    late = sample.tenants[0]._replace(deadline_misses=4321, preemptions=10**6, queued=10**5)
+    lines = lines_of(sample, Sample(1, sample.devices, [late]), 80, 24)
+    assert (lines[5].split()[-1], lines[7].split()[-1]) == ("MISSED", "4321")
+
+
+def test_a_jobs_row_adds_up_its_tenants(sample):
+    rows = [
+        sample.tenants[0]._replace(id=number, name="rank", job=job, device_seconds=seconds)
+        for number, job, seconds in ((1, "a", 0.1), (2, "", 0.3), (3, "a", 0.25))
+    ]
+    lines = lines_of(sample._replace(tenants=[]), Sample(1, sample.devices, rows), 200)
+    shown = [re.match(r" *(\w+) .*? (\d+)%", line).groups() for line in lines[7:11]]
+    assert shown == [("job", "35"), ("3", "25"), ("1", "10"), ("2", "30")]
+
+
+def test_it_outlives_a_restart_and_quits_on_q(start_daemon):
+    def sees(text):
+        seen = b""
+        while text not in seen:
+            assert select.select([keyboard], [], [], PATIENCE_SECONDS)[0]
+            seen += os.read(keyboard, 65536)
+
+    first = start_daemon()
+    keyboard, terminal = os.openpty()
+    modes = termios.tcgetattr(terminal)
+    with tenancy.Daemon(first.directory) as starter, open(keyboard), open(terminal):
+        pipes = dict.fromkeys(("stdin", "stdout"), terminal)
+        top = starter.start(NPUMUX, "top", "--interval", "50ms", env={"TERM": "xterm"}, **pipes)
+        sees(b"priority")
+        first.process.terminate()
+        sees(b"Waiting for the daemon")
+        first.process.wait()
+        start_daemon("--devices", "3", "--policy", "share")
+        sees(b"share")
+        os.write(keyboard, b"q")
+        sees(b"\x1b[?1049l")  # It leaves the alternate screen.
+        assert (top.wait(PATIENCE_SECONDS), termios.tcgetattr(terminal)) == (0, modes)

@@ -16,6 +16,7 @@ from npumux_protocol import settings
 from npumuxd.system.linux import adopt_orphans
 
 from ..client import Client
+from ..launch.devices import Choice
 from ..launch.run_private import exit_as, private_launcher
 from ..outputs import check_writable
 from ..text import printable
@@ -42,6 +43,7 @@ def checking_variables(environment: Mapping[str, str], overflow: bool) -> dict[s
 def check(
     command: Sequence[str],
     environment: dict[str, str],
+    devices: Choice | None,
     daemon_flags: Sequence[str],
     report: Path | None,
     suppress_file: Path | None,
@@ -55,7 +57,7 @@ def check(
     with private_launcher(daemon_flags) as launcher:
         directory = launcher.directory
         watch, daemons = Watch(directory), psutil.Process().children()
-        status = launcher.run(command, environment)
+        status = launcher.run(command, environment, devices)
         left_running = _await_orphans(directory, daemons, is_patient=not os.WIFSIGNALED(status))
         verdict = watch.verdict(suppressions)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _INTERRUPTS - signal.sigpending())

@@ -11,13 +11,17 @@ import click
 from npumux_protocol import locations
 
 from ..client import NoDaemonError, connect
+from .devices import Choice, with_devices
 
 
-def run(command: Sequence[str], environment: dict[str, str]) -> NoReturn:
+def run(command: Sequence[str], environment: dict[str, str], devices: Choice | None) -> NoReturn:
     if named := locations.named_directory():
         # The program may change its working directory before it attaches.
         environment[locations.DIRECTORY_VARIABLE] = str(named.absolute())
     _hold_daemon(may_start=named is None)
+    if devices is not None:
+        with connect() as client:
+            environment = with_devices(client, devices, environment)
     become(command, environment)
 
 

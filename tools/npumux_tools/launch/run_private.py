@@ -12,8 +12,10 @@ from typing import NamedTuple, NoReturn
 from npumux_protocol import locations
 from npumuxd.system.linux import die_with_parent
 
+from ..client import Client
 from ..interrupts import unwind_on_sigterm
 from .daemons import private_daemon
+from .devices import Choice, with_devices
 from .run import become
 
 _FORWARDED = {
@@ -37,8 +39,13 @@ class Launcher(NamedTuple):
     signal_mask: Iterable[int]
     """The one that this process started with, and that the program gets."""
 
-    def run(self, command: Sequence[str], environment: dict[str, str]) -> int:
+    def run(
+        self, command: Sequence[str], environment: dict[str, str], devices: Choice | None
+    ) -> int:
         """Run the program, pass signals on to it, and return its wait status."""
+        if devices is not None:
+            with Client(self.directory) as client:
+                environment = with_devices(client, devices, environment)
         parent = os.getpid()
         if (child := os.fork()) == 0:
             die_with_parent(parent)
@@ -57,10 +64,13 @@ class Launcher(NamedTuple):
 
 
 def run_private(
-    command: Sequence[str], environment: dict[str, str], daemon_flags: Sequence[str]
+    command: Sequence[str],
+    environment: dict[str, str],
+    devices: Choice | None,
+    daemon_flags: Sequence[str],
 ) -> NoReturn:
     with private_launcher(daemon_flags) as launcher:
-        status = launcher.run(command, environment)
+        status = launcher.run(command, environment, devices)
     exit_as(status)
 
 

@@ -17,6 +17,7 @@ from ..toolkit import shim_variables
 
 _VARIABLES = {
     "name": settings.NAME,
+    "job": settings.JOB,
     "memory": settings.MEMORY,
     "strict": settings.STRICT,
     "devices": settings.VISIBLE_DEVICES,

@@ -16,6 +16,7 @@ from npumux_protocol.waits import bucket_of, upper_seconds
 
 from ..client import connect
 from ..text import printable
+from .jobs import jobs_of
 from .usage import Usage
 
 TENANT_LABELS = 100
@@ -31,6 +32,7 @@ class DaemonCollector(Collector):
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._totals = defaultdict[str, Usage](Usage)
+        self._job_seconds = defaultdict[tuple[str, str], float](float)
         self._seen: dict[tuple[int, int], Usage] = {}
 
     def collect(self) -> list[Metric]:
@@ -40,17 +42,49 @@ class DaemonCollector(Collector):
                     devices, tenants, cache = client.inspect()
             except click.ClickException:
                 return [_up(0)]
-            return [_up(1), *_of_devices(devices), *self._of_tenants(tenants), *_of_cache(cache)]
+            gains = self._gains(tenants)
+            return [
+                _up(1),
+                *_of_devices(devices),
+                *self._of_tenants(tenants, gains),
+                *self._of_jobs(tenants, gains),
+                *_of_cache(cache),
+            ]
 
-    def _of_tenants(self, tenants: list[TenantStatus]) -> Iterator[Metric]:
-        groups = defaultdict[str, list[TenantStatus]](list)
+    def _gains(self, tenants: list[TenantStatus]) -> dict[int, Usage]:
+        """What each tenant has used since the last scrape."""
         before, self._seen = self._seen, {(each.id, each.pid): Usage.of(each) for each in tenants}
+        return {key[0]: usage - before.get(key, Usage()) for key, usage in self._seen.items()}
+
+    def _of_jobs(self, tenants: list[TenantStatus], gains: dict[int, Usage]) -> Iterator[Metric]:
+        """The label is not called `job`, since Prometheus gives that name to each scrape target."""
+        groups = defaultdict[tuple[str, str], list[TenantStatus]](list)
+        for job in jobs_of(tenants):
+            labels = printable(job.name)[:LABEL_LENGTH], str(job.uid)
+            if labels not in self._job_seconds and len(self._job_seconds) >= TENANT_LABELS:
+                labels = OTHERS, ""
+            groups[labels] += job.tenants
+            self._job_seconds[labels] += sum(gains[each.id].device_seconds for each in job.tenants)
+        names = ["name", "uid"]
+        seconds = CounterMetricFamily(
+            "npumux_job_device_seconds", "Time for which it held a device", labels=names
+        )
+        memory = GaugeMetricFamily("npumux_job_memory_bytes", "Device memory in use", labels=names)
+        processes = GaugeMetricFamily("npumux_job_processes", "Its tenants", labels=names)
+        for labels, total in self._job_seconds.items():
+            seconds.add_metric(labels, total)
+            memory.add_metric(labels, sum(each.memory_used for each in groups[labels]))
+            processes.add_metric(labels, len(groups[labels]))
+        yield from (seconds, memory, processes)
+
+    def _of_tenants(self, tenants: list[TenantStatus], gains: dict[int, Usage]) -> Iterator[Metric]:
+        groups = defaultdict[str, list[TenantStatus]](list)
         for tenant in tenants:
-            key, label = (tenant.id, tenant.pid), printable(tenant.name)[:LABEL_LENGTH]
+            label = printable(tenant.name)[:LABEL_LENGTH]
             if label not in self._totals and len(self._totals) >= TENANT_LABELS:
                 label = OTHERS
             groups[label].append(tenant)
-            self._totals[label] += self._seen[key] - before.get(key, Usage())
+            self._totals[label] += gains[tenant.id]
 
         for name, text, field in (
             ("memory_bytes", "Device memory in use", "memory_used"),

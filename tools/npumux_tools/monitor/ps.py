@@ -1,28 +1,29 @@
-"""`npumux ps`: shows a daemon's devices and tenants."""
+"""`npumux ps`: shows a daemon's devices, tenants and jobs."""
 
 from typing import Any
+
+from rich.table import Table
+from rich.text import Text
 
 from npumux_protocol.messages import CacheStatus, DeviceStatus, TenantStatus
 from npumux_protocol.waits import percentile
 
 from .. import tables
 from ..text import printable
+from .jobs import Job, jobs_of, without_shared
+
+_OPTIONAL = {"FAULT", "JOB", "HINTS"}
+"""The columns that are left out when they would be empty."""
 
 
-def show(devices: list[DeviceStatus], tenants: list[TenantStatus]) -> None:
+def show(devices: list[DeviceStatus], tenants: list[TenantStatus], absence: str) -> None:
     console = tables.console()
-    headings = ["DEVICE", "CHIP", "POLICY", "PREEMPT", "MEMORY", "BUSY"]
-    headings += ["FAULT"] * any(each.fault for each in devices)
-    console.print(tables.table(headings, (_device_row(each)[: len(headings)] for each in devices)))
+    console.print(_table([*map(_device_row, devices)]))
     console.print()
-    if tenants:
-        headings = ["TENANT", "NAME", "PID", "PRIORITY", "MEMORY", "QUEUED", "BUSY", "PREEMPTIONS"]
-        headings += ["HINTS"] * any(map(hints_of, tenants))
-        console.print(
-            tables.table(headings, (_tenant_row(each)[: len(headings)] for each in tenants))
-        )
-    else:
-        console.print("No tenants.")
+    console.print(_table([*map(_tenant_row, tenants)]) if tenants else Text(absence))
+    if jobs := jobs_of(tenants):
+        console.print()
+        console.print(_table([*map(_job_row, jobs)]))
 
 
 def as_json(
@@ -31,6 +32,7 @@ def as_json(
     return {
         "devices": [device._asdict() for device in devices],
         "tenants": [*map(_tenant_json, tenants)],
+        "jobs": [*map(_job_json, jobs_of(tenants))],
         "cache": cache._asdict(),
     }
 
@@ -53,6 +55,8 @@ def hints_of(tenant: TenantStatus) -> str:
 def _tenant_json(tenant: TenantStatus) -> dict[str, Any]:
     fields = tenant._asdict()
     waits = dict(fields.pop("waits"))
+    if not tenant.job:
+        del fields["job"]
     return fields | {
         "device_memory": [each._asdict() for each in tenant.device_memory],
         "wait_p50_seconds": percentile(waits, 50),
@@ -60,31 +64,63 @@ def _tenant_json(tenant: TenantStatus) -> dict[str, Any]:
     }
 
 
-def _device_row(device: DeviceStatus) -> tuple[object, ...]:
-    memory = tables.memory(device.memory_used, device.memory_total)
-    return (
-        device.id,
-        device.chip,
-        policy_of(device),
-        device.preempt,
-        memory,
-        _busy(device.busy_seconds),
-        device.fault,
-    )
+def _job_json(job: Job) -> dict[str, Any]:
+    return {
+        "name": job.name,
+        "uid": job.uid,
+        "tenants": [each.id for each in job.tenants],
+        "memory_used": job.memory_used,
+        "memory_pinned": sum(each.memory_pinned for each in job.tenants),
+        "memory_quota": job.shared.memory_quota,
+        "device_seconds": job.device_seconds,
+        "weight": job.shared.weight,
+        "cap": job.shared.cap,
+        "suspended": job.shared.suspended,
+    }
 
 
-def _tenant_row(tenant: TenantStatus) -> tuple[object, ...]:
-    return (
-        tenant.id,
-        printable(tenant.name),
-        tenant.pid,
-        tenant.priority,
-        tables.memory(tenant.memory_used, tenant.memory_quota),
-        tenant.queued,
-        _busy(tenant.device_seconds),
-        tenant.preemptions,
-        hints_of(tenant),
-    )
+def _table(rows: list[dict[str, object]]) -> Table:
+    headings = [name for name in rows[0] if name not in _OPTIONAL or any(row[name] for row in rows)]
+    return tables.table(headings, ([row[name] for name in headings] for row in rows))
+
+
+def _device_row(device: DeviceStatus) -> dict[str, object]:
+    return {
+        "DEVICE": device.id,
+        "CHIP": device.chip,
+        "POLICY": policy_of(device),
+        "PREEMPT": device.preempt,
+        "MEMORY": tables.memory(device.memory_used, device.memory_total),
+        "BUSY": _busy(device.busy_seconds),
+        "FAULT": device.fault,
+    }
+
+
+def _tenant_row(tenant: TenantStatus) -> dict[str, object]:
+    own = without_shared(tenant)
+    return {
+        "TENANT": tenant.id,
+        "NAME": printable(tenant.name),
+        "JOB": printable(tenant.job),
+        "PID": tenant.pid,
+        "PRIORITY": tenant.priority,
+        "MEMORY": tables.memory(tenant.memory_used, own.memory_quota),
+        "QUEUED": tenant.queued,
+        "BUSY": _busy(tenant.device_seconds),
+        "PREEMPTIONS": tenant.preemptions,
+        "HINTS": hints_of(own),
+    }
+
+
+def _job_row(job: Job) -> dict[str, object]:
+    return {
+        "JOB": printable(job.name),
+        "USER": job.uid,
+        "TENANTS": len(job.tenants),
+        "MEMORY": tables.memory(job.memory_used, job.shared.memory_quota),
+        "BUSY": _busy(job.device_seconds),
+        "HINTS": hints_of(job.shared),
+    }
 
 
 def _busy(seconds: float) -> str:

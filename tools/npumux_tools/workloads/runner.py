@@ -7,6 +7,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
+from npumux_protocol.settings import split_policy
 from npumuxd.plugins.policies import find_policy
 
 from ..text import printable
@@ -69,16 +70,14 @@ def run_workload(
 def _variants(devices: Devices, policies: str) -> list[Devices]:
     variants: list[Devices] = []
     for text in policies.split(","):
-        name, slash, level = (each.strip().lower() for each in text.partition("/"))
-        if slash and level not in ("1", "2", "3"):
-            raise WorkloadError(f"--policy: the level in {text!r} must be 1, 2 or 3")
         try:
+            name, level = split_policy(text)
             find_policy(name)
         except ValueError as error:
             raise WorkloadError(f"--policy: {error}") from None
         floor = devices.floor if name == devices.policy else None
         variant = devices.model_copy(
-            update={"policy": name, "floor": floor, "preempt": int(level or devices.preempt)}
+            update={"policy": name, "floor": floor, "preempt": level or devices.preempt}
         )
         if dict(variant) not in map(dict, variants):
             variants.append(variant)

@@ -1,4 +1,4 @@
-"""One tenant's standing under the daemon's rules: its user, and the devices that it may use."""
+"""One tenant's standing under the daemon's rules: its user, its job, and its devices."""
 
 from collections import Counter
 from functools import cached_property
@@ -6,6 +6,9 @@ from functools import cached_property
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.settings import Settings
 
+from ...effects import TenantId
+from ...scheduler.stream import Account, Hints
+from .jobs import Job
 from .users import User
 
 
@@ -13,16 +16,30 @@ class Membership:
     """It counts the tenant against its user's limits, and against each device's."""
 
     def __init__(
-        self, user: User, settings: Settings, device_count: int, processes: Counter[int]
+        self,
+        tenant: TenantId,
+        user: User,
+        settings: Settings,
+        device_count: int,
+        processes: Counter[int],
     ) -> None:
         """`processes` counts the tenants of all users on each device."""
         self.user = user
-        self.hints = user.hints_for(settings)
+        self.account = Account(tenant, user.hints_for(settings), settings.name, user.uid)
+        self.job: Job | None = None
         self.devices_in_use: set[int] = set()
         self._wanted_devices = settings.visible_devices
         self._device_count = device_count
         self._processes = processes
-        user.members.add(self.hints)
+        if settings.job:
+            self.job = user.jobs.setdefault(settings.job, Job(settings.job, user.team))
+            self.job.join(self.account, settings)
+        user.payers.add(self.payer)
+        user.tenant_count += 1
+
+    @property
+    def payer(self) -> Hints:
+        return self.account.job or self.account.hints
 
     @cached_property
     def visible_devices(self) -> list[int]:
@@ -51,7 +68,13 @@ class Membership:
     def close(self) -> None:
         for device in [*self.devices_in_use]:
             self.leave(device)
-        self.user.members.remove(self.hints)
+        self.user.tenant_count -= 1
+        if self.job is not None:
+            self.job.members.remove(self.account)
+            if self.job.members:
+                return
+            del self.user.jobs[self.job.name]
+        self.user.payers.remove(self.payer)
 
     def _count(self, device: int, change: int) -> None:
         self._processes[device] += change

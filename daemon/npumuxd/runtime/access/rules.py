@@ -27,6 +27,7 @@ class Rule:
     """With none, any number of tenants may attach, and together they weigh 1."""
     min_deadline_ns: int | None = None
     """With none, no deadline may be set: under that policy it would come before all others."""
+    cap: float | None = None
     memory_bytes: int | None = None
     devices: tuple[int, ...] | None = None
     max_devices: int | None = None

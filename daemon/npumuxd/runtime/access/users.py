@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
 from math import inf
 from typing import Any
 
@@ -13,25 +12,11 @@ from npumux_protocol.sizes import format_size
 from ...checker.checker import Checker
 from ...checker.findings import Findings
 from ...scheduler.stream import Hints, Team
+from .jobs import SHARED, Job
+from .quota import UserQuota
 from .rules import Identity, Rule
 
 _ROUNDING = 1e-9
-
-
-@dataclass(eq=False)
-class UserQuota:
-    """The memory that one user's tenants hold between them, on all devices and pinned."""
-
-    limit: int | None = None
-    used: int = 0
-    """The bytes of their blocks."""
-    reserved: int = 0
-    """The bytes of their segments, which is what counts against the limit."""
-    segments: int = 0
-
-    @property
-    def room(self) -> int:
-        return 1 << 63 if self.limit is None else self.limit - self.reserved
 
 
 class User:
@@ -39,8 +24,10 @@ class User:
 
     def __init__(self, identity: Identity, rule: Rule) -> None:
         self.uid = identity.uid
-        self.members: set[Hints] = set()
-        """The hints of each of their tenants."""
+        self.tenant_count = 0
+        self.jobs: dict[str, Job] = {}
+        self.payers: set[Hints] = set()
+        """The hints of each of their jobs, and of each of their tenants that is in none."""
         self.tenants_on: Counter[int] = Counter()
         """How many of their tenants have a context on each device."""
         self.quota = UserQuota()
@@ -57,6 +44,7 @@ class User:
         self.identity, self.rule = identity, rule
         self.quota.limit = rule.memory_bytes
         self._team.weight = rule.max_weight or 1
+        self._team.cap = rule.cap
 
     def hints_for(self, asked: Settings) -> Hints:
         """The default priority, 0, gives way to a rule that allows less."""
@@ -65,9 +53,9 @@ class User:
 
     def check_newcomer(self, asked: Settings) -> None:
         rule, quota = self.rule, asked.quota_bytes
-        if rule.max_tenants is not None and len(self.members) >= rule.max_tenants:
+        if rule.max_tenants is not None and self.tenant_count >= rule.max_tenants:
             raise self._refusal(
-                f"{len(self.members)} tenants already", "max_tenants", rule.max_tenants
+                f"{self.tenant_count} tenants already", "max_tenants", rule.max_tenants
             )
         if quota is not None and rule.memory_bytes is not None and quota > rule.memory_bytes:
             raise self._refusal(
@@ -75,7 +63,10 @@ class User:
             )
         defaults = Hints()
         hints = vars(self.hints_for(asked)).items()
-        self.check_hints({name: each for name, each in hints if each != getattr(defaults, name)})
+        wanted = {name: each for name, each in hints if each != getattr(defaults, name)}
+        if job := self.jobs.get(asked.job):
+            wanted = {name: wanted[name] for name in wanted.keys() - SHARED} | job.undecided(asked)
+        self.check_hints(wanted, replaced=job.hints if job else None)
 
     def check_hints(self, asked: Mapping[str, Any], replaced: Hints | None = None) -> None:
         """Raises `AclError` if the rule forbids these values, which are fields of `Hints`."""
@@ -84,7 +75,7 @@ class User:
             raise self._refusal(f"asked for priority {priority}", "max_priority", rule.max_priority)
         weight = asked.get("weight", 0)
         if weight and rule.max_weight not in (None, inf):
-            weight += sum(each.weight for each in self.members if each is not replaced)
+            weight += sum(each.weight for each in self.payers if each is not replaced)
         if weight > self._team.weight + _ROUNDING:
             fact = f"asked for a weight of {weight:g} in all"
             raise self._refusal(fact, "max_weight", f"{self._team.weight:g}")
@@ -103,15 +94,22 @@ class User:
         if hints.deadline_ns is not None:
             hints.deadline_ns = None if least is None else max(hints.deadline_ns, least)
 
-    def check_device(self, device: int) -> None:
-        """Raises `AclError` if one more of their tenants may not use the device."""
+    def check_allowed(self, device: int) -> None:
         if not self.rule.allows(device):
             raise self._refusal(
                 f"asked for device {device}", "devices", list(self.rule.devices or ())
             )
+
+    def has_room_for(self, device: int) -> bool:
         in_use, most = +self.tenants_on, self.rule.max_devices
-        if most is not None and device not in in_use and len(in_use) >= most:
-            raise self._refusal(f"{len(in_use)} devices in use already", "max_devices", most)
+        return most is None or device in in_use or len(in_use) < most
+
+    def check_device(self, device: int) -> None:
+        """Raises `AclError` if one more of their tenants may not use the device."""
+        self.check_allowed(device)
+        if not self.has_room_for(device):
+            fact = f"{len(+self.tenants_on)} devices in use already"
+            raise self._refusal(fact, "max_devices", self.rule.max_devices)
 
     def _refusal(self, fact: str, key: str, value: object) -> AclError:
         return AclError(

@@ -63,6 +63,13 @@ class Injector:
         else:
             self._strike_device(fault, target)
 
+    def check_room(self, tenant: TenantId | None) -> None:
+        if sum(each.target.tenant == tenant for each in self._armed) >= ARMED_PER_TARGET:
+            raise ValueError(
+                f"{ARMED_PER_TARGET} faults are waiting to strike, which is the most "
+                "(npumux inject reset forgets them)"
+            )
+
     def heal(self, target: Target) -> None:
         """Undoes the target's faults, and forgets those that have yet to strike it."""
         self._disarm(
@@ -81,6 +88,9 @@ class Injector:
         seen = (each.faults for each in victims if uid in (None, each.account.uid))
         faults = self._device_faults[device].union(*seen)
         return next((each for each in reversed(Fault) if each in faults), None)
+
+    def of_whole_device(self, device: int) -> frozenset[Fault]:
+        return frozenset(self._device_faults[device])
 
     def victim(self, tenant: TenantId, device: int) -> Victim | None:
         return self._victims[device].get(tenant)
@@ -143,12 +153,7 @@ class Injector:
         ]
 
     def _arm(self, injection: Injection) -> None:
-        tenant = injection.target.tenant
-        if sum(each.target.tenant == tenant for each in self._armed) >= ARMED_PER_TARGET:
-            raise ValueError(
-                f"{ARMED_PER_TARGET} faults are waiting to strike, which is the most "
-                "(npumux inject reset forgets them)"
-            )
+        self.check_room(injection.target.tenant)
         self._armed.append(injection)
         self._scheduler.intercept = self._intercept
 

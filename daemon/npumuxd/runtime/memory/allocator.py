@@ -14,7 +14,7 @@ from npumux_protocol.sizes import format_size
 
 from ...effects import AddSegment, DropSegment, LendSegment, MapSegment, Tell, TenantId
 from ...scheduler.pacing import Task, emptying
-from ..access.users import UserQuota
+from ..access.quota import Quota, UserQuota
 from .blocks import PAGE_BYTES, Block, Location, Segment, round_up
 from .heap import SLAB_BYTES, SMALL_BYTES, Extent, Heap
 from .pool import ADDRESS_END, ADDRESS_GRAIN, MemoryPool, Owner
@@ -39,9 +39,12 @@ class Allocator:
         tenant: TenantId,
         quota: int | None,
         user_quota: UserQuota | None = None,
+        job_quota: Quota | None = None,
     ) -> None:
+        """A job's quota takes the place of the tenant's own."""
         self.tenant = tenant
-        self.quota = quota
+        self.quota = job_quota or Quota(quota)
+        self._quota_holder = "tenant" if job_quota is None else "job"
         self.used: Counter[Location] = Counter()
         self.block_count = 0
         self.epoch = 0
@@ -143,10 +146,9 @@ class Allocator:
         """The free bytes and the total, as this tenant should see them."""
         total = self._pool.capacities[location]
         free = total - self._pool.used[location]
-        if self.quota is not None:
-            free, total = min(free, self.quota - self.used.total()), min(total, self.quota)
-        if (limit := self._user_quota.limit) is not None:
-            free, total = min(free, limit - self._user_quota.used), min(total, limit)
+        for quota in (self.quota, self._user_quota):
+            if quota.limit is not None:
+                free, total = min(free, quota.limit - quota.used), min(total, quota.limit)
         return max(free, 0), total
 
     def free(self, block: Block) -> None:
@@ -180,7 +182,7 @@ class Allocator:
         elif self._segments.get(block.segment.address) and block.location in self._heaps:
             extent = Extent(block.segment, block.address, block.footprint)
             if self._heaps[block.location].give_back(extent):
-                owner = Owner(self.tenant, self._user_quota, self._drop_idle)
+                owner = Owner(self.tenant, self.quota, self._user_quota, self._drop_idle)
                 self._pool.keep(block.segment, owner)
 
     def reclaim(self) -> None:
@@ -292,6 +294,8 @@ class Allocator:
             if owner.tenant == self.tenant and (surplus > 0 or self._room(location) < size):
                 surplus -= segment.size
                 return True
+            if owner.quota is self.quota and self.quota.room < size:
+                return True
             if owner.user_quota is user and (
                 user.room < size or user.segments >= SEGMENTS_PER_USER
             ):
@@ -344,18 +348,15 @@ class Allocator:
         self.release(block)
 
     def _room(self, location: Location) -> int:
-        room = min(self._pool.room(location), self._user_quota.room)
-        if self.quota is not None:
-            room = min(room, self.quota - self._reserved.total())
-        return max(room, 0)
+        return max(min(self._pool.room(location), self._user_quota.room, self.quota.room), 0)
 
     def _shortage(self, location: Location, size: int) -> str:
         room, capacity = self._room(location), format_size(self._pool.capacities[location])
         if self._user_quota.limit is not None and self._user_quota.room <= room:
             whole = f"this user's {format_size(self._user_quota.limit)}"
             advice = "the daemon's rule for them caps memory over all of their tenants"
-        elif self.quota is not None and room < self._pool.room(location):
-            whole = f"this tenant's {format_size(self.quota)}"
+        elif self.quota.limit is not None and room < self._pool.room(location):
+            whole = f"this {self._quota_holder}'s {format_size(self.quota.limit)}"
             advice = "raise it with npumux run --memory"
         elif location == HOST:
             whole, advice = f"the {capacity} of pinned memory", "free some, or use pageable memory"
@@ -367,11 +368,13 @@ class Allocator:
     def _count_used(self, location: Location, change: int) -> None:
         if not self._written_off:
             self.used[location] += change
+            self.quota.used += change
             self._user_quota.used += change
             self._pool.used[location] += change
 
     def _count_reserved(self, location: Location, change: int) -> None:
         self._reserved[location] += change
+        self.quota.reserved += change
         self._user_quota.reserved += change
         self._pool.reserved[location] += change
 

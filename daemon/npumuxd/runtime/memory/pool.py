@@ -12,7 +12,7 @@ from typing import NamedTuple
 from npumux_protocol.limits import DEVICE_ADDRESS_BASE
 
 from ...effects import Effect, TenantId
-from ..access.users import UserQuota
+from ..access.quota import Quota, UserQuota
 from .blocks import Location, Segment
 
 ADDRESS_GRAIN = 1 << 21
@@ -26,6 +26,7 @@ class Owner(NamedTuple):
     """The tenant of an idle segment, and the way to take the segment from it."""
 
     tenant: TenantId
+    quota: Quota
     user_quota: UserQuota
     drop: Callable[[Segment], None]
 

@@ -13,4 +13,4 @@ class Deadline(Ranked):
 
     def place(self, stream: Stream, now: Nanoseconds) -> Place:
         dues = (each.due for each in stream.backers() if each.due is not None)
-        return Place(-min(dues, default=inf), stream.hints)
+        return Place(-min(dues, default=inf), stream.payer)

@@ -36,12 +36,12 @@ class Feedback(Ranked):
 
     def place(self, stream: Stream, now: Nanoseconds) -> Place:
         payer = min(
-            (each.hints for each in stream.backers()), key=lambda hints: self._burst(hints).at(now)
+            (each.payer for each in stream.backers()), key=lambda hints: self._burst(hints).at(now)
         )
         return Place(-bisect_right(STEPS_NS, self._burst(payer).at(now)), payer)
 
     def ready(self, stream: Stream, now: Nanoseconds) -> None:
-        burst = self._own[stream] = self._burst(stream.hints)
+        burst = self._own[stream] = self._burst(stream.payer)
         burst.length_ns = burst.at(now)
         burst.streams += 1
         super().ready(stream, now)

@@ -42,9 +42,9 @@ class Floored(Priority):
         if self._payee is None and self._owed_ns >= SLICE_NS and len(self._ranks) > 1:
             lows = filter(self._is_low, self._places)
             self._payee = min(
-                lows, key=lambda each: (self._last_paid.get(each.hints, 0), not each.flight)
+                lows, key=lambda each: (self._last_paid.get(each.payer, 0), not each.flight)
             )
-            self._last_paid[self._payee.hints] = next(self._payments)
+            self._last_paid[self._payee.payer] = next(self._payments)
         return self._payee or super().choose()
 
     def turn(self, stream: Stream) -> Turn | None:

@@ -10,4 +10,4 @@ class Priority(Ranked):
     name = "priority"
 
     def place(self, stream: Stream, now: Nanoseconds) -> Place:
-        return Place(stream.urgency, stream.hints)
+        return Place(stream.urgency, stream.payer)

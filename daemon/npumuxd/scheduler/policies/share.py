@@ -13,5 +13,5 @@ class Share(Ranked):
     name = "share"
 
     def place(self, stream: Stream, now: Nanoseconds) -> Place:
-        payer = max((each.hints for each in stream.backers()), key=lambda hints: hints.weight)
+        payer = max((each.payer for each in stream.backers()), key=lambda hints: hints.weight)
         return Place(0, payer, payer.weight)

@@ -325,8 +325,8 @@ def test_a_fault_waits_for_its_tenant_to_open_a_device():
 
 def test_the_fixture_injects_and_the_daemon_logs_it(npumux_daemon):
     program = "import acl; acl.rt.set_device(0); print(flush=True); input()"
-    tenant = npumux_daemon.start(sys.executable, "-c", program)
+    tenant = npumux_daemon.start(sys.executable, "-c", program, name="a")
     tenant.stdout.readline()
     npumux_daemon.inject("hang", tenant, device=0, at=5)
-    line = f"pid {os.getpid()}, injected hang: tenant '1', device 0, at 5"
+    line = f"{os.getpid()}, injected hang: tenant 1 ('a') of user {os.getuid()}, device 0, at 5"
     eventually(lambda: line in read_log(npumux_daemon.directory))
