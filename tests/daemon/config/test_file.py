@@ -164,3 +164,11 @@ def test_a_tenant_sees_the_configured_chip(start_daemon, tmp_path):
     (tmp_path / "config").write_text("devices.chip = 'Ascend910B3'")
     daemon = start_daemon("--config", tmp_path / "config")
     assert daemon.tenant(program).result() == ("Ascend910B3", 201_326_592)
+
+
+@pytest.mark.parametrize(
+    ("typed", "cap"), [("30", 0.3), ("12.5", 0.125), ('"30 %"', 0.3), ('"none"', None)]
+)
+def test_a_users_cap_is_a_percentage(tmp_path, typed, cap):
+    (path := tmp_path / "npumuxd.toml").write_text(f"[[users]]\nname = 1234\ncap = {typed}\n")
+    assert read_config(path).rules.by_user[1234].cap == cap

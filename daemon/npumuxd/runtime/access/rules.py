@@ -27,11 +27,11 @@ class Rule:
     """With none, any number of tenants may attach, and together they weigh 1."""
     min_deadline_ns: int | None = None
     """With none, no deadline may be set: under that policy it would come before all others."""
-    cap: float | None = None
     memory_bytes: int | None = None
     devices: tuple[int, ...] | None = None
     max_devices: int | None = None
     max_tenants: int | None = None
+    cap: float | None = None
 
     def allows(self, device: int) -> bool:
         return self.devices is None or device in self.devices
