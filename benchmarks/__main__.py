@@ -19,6 +19,7 @@ from . import (
     limits,
     models,
     overhead,
+    shares,
     sharing,
     workloads,
 )
@@ -33,7 +34,7 @@ MEASURES = {
     "copies": overhead.copies,
     "decisions": decisions.measure,
     "start-up": overhead.start_up,
-    "shares": workloads.shares,
+    "shares": shares.measure,
     "flat-out": workloads.flat_out,
     "levels": workloads.levels,
     "agreement": workloads.agreement,

@@ -10,7 +10,7 @@ from npumux_tools.workloads.live import sizes_for
 
 from .footprint import await_tenants, daemon_process, family, pss_mebibytes
 from .rows import Row, interleaved, percentile_row, value_row
-from .sharing import COMMAND_SECONDS, requests
+from .sharing import COMMAND_SECONDS, Service
 from .stage import line_from, staged
 
 TENANTS = 200
@@ -21,7 +21,7 @@ def measure() -> list[Row]:
     mebibytes: list[float] = []
     with staged() as stage:
         program = stage.build("crowd")
-        alone = requests(stage.program("jobs", priority=9), sizes_for([COMMAND_SECONDS])[0])
+        alone = Service(stage.program("jobs", priority=9), sizes_for([COMMAND_SECONDS])[0])
 
         def crowded() -> list[float]:
             with _crowd(stage.directory, program) as taken:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from npumux_protocol.limits import LAUNCHES_A_MESSAGE
 from npumux_tools.workloads.live import sizes_for
 
 from .programs.serving import median_seconds
@@ -26,17 +27,19 @@ def round_trip() -> list[Row]:
 
 def sustained() -> list[Row]:
     with staged() as stage:
-        from_c, from_acl, *bare = map(
+        from_c, from_acl, batched, *bare = map(
             _inverses,
             interleaved(
                 partial(stage.number, stage.build("flood")),
                 stage.program("alone").trial("sustained", 100_000),
+                partial(stage.number, *BARE, "one-way", str(LAUNCHES_A_MESSAGE)),
                 *[partial(stage.number, *BARE, "one-way")] * 2,
             ),
         )
     return [
-        ratio_row("Tiny operators from C, over one-way", "≥ 0.6", rate, from_c, *bare),
-        ratio_row("The same from `acl`", "≥ 0.35", rate, from_acl, *bare),
+        ratio_row("Tiny operators from C, over one-way", "≥ 0.8", rate, from_c, *bare),
+        ratio_row("The same over batched one-way messages", "", rate, from_c, batched),
+        ratio_row("Tiny operators from `acl`, over one-way", "≥ 0.35", rate, from_acl, *bare),
     ]
 
 

@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from math import ceil
 from statistics import median, quantiles
 from typing import Self, TypeVar
 
 ROUNDS = 5
+TAIL_SAMPLES = 1000
+"""A P99 is taken from at least this many latencies."""
 
 T = TypeVar("T")
 
@@ -69,6 +73,17 @@ def percentile_row(
         for rounds in series
     )
     return ratio_row(f"{measure}, P{percent}", reach, duration, *picked)
+
+
+def pooled(rounds: Sequence[Sequence[float]], least: int) -> list[list[float]]:
+    """Joins consecutive rounds, so that each has at least that many samples."""
+    step = ceil(least / len(rounds[0]))
+    return [[*chain(*rounds[at : at + step])] for at in range(0, len(rounds) - step + 1, step)]
+
+
+def steps_per_second(ends: Sequence[float]) -> float:
+    """From the times at which a program's steps ended."""
+    return (len(ends) - 1) / (ends[-1] - ends[0]) if len(ends) > 1 else 0
 
 
 def value_row(measure: str, reach: str, values: Sequence[float], detail: str) -> Row:

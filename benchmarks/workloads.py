@@ -4,7 +4,6 @@ import time
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 from npumux_protocol.waits import percentile
 from npumux_tools.workloads.files import read_workload
@@ -17,13 +16,13 @@ from .stage import EXAMPLES
 
 STATED = ("inversion", "noisy-neighbour", "deadlines")
 ROUNDS = 3
-SHORTENED = {"duration": 2_000_000_000, "warmup": 200_000_000}
 
 
-def rounds_of(path: Path, policies: str) -> list[Sequence[Run]]:
-    """For each policy, its runs. Each round has its own baseline."""
-    workload = read_workload(path).model_copy(update=SHORTENED)
-    rounds = (run_workload(workload, path.parent, policies, False, False) for _ in range(ROUNDS))
+def rounds_of(path: Path, policies: str, seconds: int = 2) -> list[Sequence[Run]]:
+    """For each policy, its runs. Each has its own baseline. A run for a P99 is long, and single."""
+    workload = _lasting(path, seconds)
+    count = ROUNDS if seconds < 10 else 1
+    rounds = (run_workload(workload, path.parent, policies, False, False) for _ in range(count))
     return [*zip(*rounds, strict=True)]
 
 
@@ -32,11 +31,12 @@ def latency_row(measure: str, percent: int, reach: str, runs: Sequence[Run], ten
     outcomes = [run.outcomes[tenant] for run in runs]
     ours = [each.latency(percent) or 0 for each in outcomes]
     alone = [_alone(each).latency(percent) or 0 for each in outcomes]
-    return ratio_row(f"{measure}, P{percent}", reach, duration, ours, alone, alone[1:] + alone[:1])
+    again = alone[1:] + alone[:1] if len(alone) > 1 else []
+    return ratio_row(f"{measure}, P{percent}", reach, duration, ours, alone, again)
 
 
 def flat_out() -> list[Row]:
-    shared, unarbitrated = rounds_of(_path("urgent"), "priority,none")
+    shared, unarbitrated = rounds_of(_path("urgent"), "priority,none", seconds=11)
     return [
         latency_row(
             "`urgent.toml`: beside a tenant that is flat out", 99, "≤ 1.25", shared, "urgent"
@@ -45,23 +45,12 @@ def flat_out() -> list[Row]:
     ]
 
 
-def shares() -> list[Row]:
-    (runs,) = rounds_of(_path("shares"), "share")
-    large, small = ([run.outcomes[name] for run in runs] for name in ("large", "small"))
-    percents = [100 * each.share for each in large]
-    rest = f"the other has {median(each.share for each in small):.1%}"
-    together = [_rate(one) + _rate(other) for one, other in zip(large, small, strict=True)]
-    alone = [_rate(_alone(each)) for each in large]
-    return [
-        value_row("`shares.toml`: the larger share, %", "74-76", percents, rest),
-        ratio_row("Their throughput, over one tenant's", "≥ 0.97", rate, together, alone),
-    ]
-
-
 def levels() -> list[Row]:
     rows = []
     reaches = {1: "about 8", 2: "about 1", 3: "< 1"}
-    rounds = rounds_of(_path("levels"), ",".join(f"priority/{level}" for level in reaches))
+    rounds = rounds_of(
+        _path("levels"), ",".join(f"priority/{level}" for level in reaches), seconds=22
+    )
     for (level, reach), runs in zip(reaches.items(), rounds, strict=True):
         probes, holders = ([run.outcomes[name] for run in runs] for name in ("probe", "holder"))
         waits = [percentile(each.usage.waits, 99) or 0 for each in probes]
@@ -73,7 +62,7 @@ def levels() -> list[Row]:
 
 def agreement() -> list[Row]:
     def gap(name: str) -> float:
-        workload = read_workload(_path(name)).model_copy(update=SHORTENED)
+        workload = _lasting(_path(name), 2)
         (live,), (simulated,) = (_run(workload, is_simulated=each) for each in (False, True))
         pairs = zip(live.outcomes.values(), simulated.outcomes.values(), strict=True)
         return 100 * max(abs(one.share - other.share) for one, other in pairs)
@@ -127,6 +116,11 @@ def _commands_a_second(workload: Workload) -> float:
         len(each.latencies.finished) * each.tenant.steps[0].repeat for each in run.outcomes.values()
     )
     return sum(commands) / (time.perf_counter() - start)
+
+
+def _lasting(path: Path, seconds: int) -> Workload:
+    times = {"duration": seconds * 1_000_000_000, "warmup": 200_000_000}
+    return read_workload(path).model_copy(update=times)
 
 
 def _path(name: str) -> Path:

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from math import isqrt
 from statistics import median
 
 import msgpack
@@ -11,7 +12,8 @@ import zmq
 ECHOES = 3_000
 MESSAGES = 200_000
 
-_LAUNCH = (14, (1 << 44, 3, bytes(24), b""))
+_FIELDS = 3, bytes(24), b""
+_LAUNCH = (14, (1 << 44, *_FIELDS))
 _ADDRESS = f"ipc://{os.environ['NPUMUX_DIR']}/bare"
 _pack = msgpack.Packer().pack
 
@@ -37,14 +39,17 @@ def echo() -> float:
     return median(times)
 
 
-def one_way() -> float:
+def one_way(group: int = 1) -> float:
+    """Seconds for each launch. A group has a list for each field, as the shim's batches do."""
+    message = _LAUNCH if group == 1 else (15, (1 << 44, *([each] * group for each in _FIELDS)))
+    count = MESSAGES // isqrt(group)
     done, hold = os.pipe()
     is_sender = os.fork() == 0
     socket = zmq.Context().socket(zmq.PUSH if is_sender else zmq.PULL)
     if is_sender:
         socket.connect(_ADDRESS)
-        for _ in range(MESSAGES + 1):
-            socket.send(_pack(_LAUNCH))
+        for _ in range(count + 1):
+            socket.send(_pack(message))
         # Were it to hang up first, the receiver would drop what it had yet to read.
         os.close(hold)
         os.read(done, 1)
@@ -52,13 +57,13 @@ def one_way() -> float:
     socket.bind(_ADDRESS)
     socket.recv()
     start = time.perf_counter()
-    for _ in range(MESSAGES):
+    for _ in range(count):
         msgpack.unpackb(socket.recv())
     seconds = time.perf_counter() - start
     os.close(hold)
     os.wait()
-    return seconds / MESSAGES
+    return seconds / (count * group)
 
 
 if __name__ == "__main__":
-    print({"echo": echo, "one-way": one_way}[sys.argv[1]]())
+    print({"echo": echo, "one-way": one_way}[sys.argv[1]](*map(int, sys.argv[2:])))

@@ -14,16 +14,16 @@ COMMANDS_PER_REQUEST = 10
 GIBIBYTE = 1 << 30
 
 
-def requests(size: int, seconds: float, period: float, is_on_host: bool = False) -> list[float]:
-    """One is due each period. Its latency counts from then, so it includes waiting for a core."""
+def requests(size: int, count: int, period: float, is_on_host: bool = False) -> list[float]:
+    """One is due each period, however late the last one was. Its latency counts from then."""
     chain, latencies = warm_chain(size, is_on_host), []
-    due = start = time.monotonic()
-    while due < start + seconds:
+    start = time.monotonic()
+    for number in range(1, count + 1):
+        due = start + number * period
+        time.sleep(max(due - time.monotonic(), 0))
         chain.finish(COMMANDS_PER_REQUEST)
         latencies.append(time.monotonic() - due)
         chain.verify_and_restart()
-        due = time.monotonic() + (pause := period - (time.monotonic() - start) % period)
-        time.sleep(pause)
     return latencies
 
 
@@ -40,13 +40,14 @@ def probes(seconds: float, period: float) -> list[float]:
     return latencies
 
 
-def products(size: int, queued: int) -> list[float]:
+def products(size: int, queued: int, group: int = 1) -> list[float]:
+    """Keeps that many groups of products queued. Returns when each group ended."""
     chain = warm_chain(size)
     events = deque(value(acl.rt.create_event()) for _ in range(queued))
 
     def step() -> None:
         check(acl.rt.synchronize_event(events[0]))
-        chain.extend()
+        chain.extend(group)
         check(acl.rt.record_event(events[0], 0))
         events.rotate(-1)
 
@@ -54,6 +55,13 @@ def products(size: int, queued: int) -> list[float]:
         step()
     ends = until_told(step)
     chain.finish()
+    chain.verify_and_restart()
+    return ends
+
+
+def synchronous_products(size: int) -> list[float]:
+    """Waits for each product before it launches the next."""
+    ends = until_told(partial((chain := warm_chain(size)).finish, 1))
     chain.verify_and_restart()
     return ends
 
@@ -99,5 +107,21 @@ def churn() -> list[float]:
     return until_told(partial(step, GIBIBYTE))
 
 
+def spin() -> list[float]:
+    """Keeps a core of the host busy, and leaves the device alone."""
+    return until_told(lambda: sum(range(100_000)))
+
+
 if __name__ == "__main__":
-    serve(requests, probes, products, burst, drain, host_products, flood, churn)
+    serve(
+        requests,
+        probes,
+        products,
+        synchronous_products,
+        burst,
+        drain,
+        host_products,
+        flood,
+        churn,
+        spin,
+    )
