@@ -8,8 +8,7 @@ import torch_npu  # noqa: F401
 is_fixed = "--fixed" in sys.argv
 weight, side = torch.ones(64, 64, device="npu", requires_grad=True), torch.npu.Stream()
 
-loss = (weight * 3).sum()
-loss.backward()  # <- race
+(weight * 3).sum().backward()  # <- race
 if is_fixed:
     side.wait_stream(torch.npu.current_stream())
 with torch.npu.stream(side):
