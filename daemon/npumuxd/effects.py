@@ -103,6 +103,14 @@ class MapSegment:
 
 
 @dataclass(slots=True)
+class OpenFile:
+    """Make the file of a segment that only engines are going to map."""
+
+    tenant: TenantId
+    address: int
+
+
+@dataclass(slots=True)
 class LendSegment:
     """Make part of one tenant's segment a segment of another's, for its engines alone."""
 
@@ -170,6 +178,6 @@ class TenantClosed:
 
 
 EngineEffect = StartEngine | RunBatch | PauseEngine | StopEngine | ContinueEngine | KillEngine
-MemoryEffect = AddSegment | MapSegment | LendSegment | DropSegment | ReadWord
+MemoryEffect = AddSegment | OpenFile | MapSegment | LendSegment | DropSegment | ReadWord
 TenantEffect = Tell | Evict | TenantClosed
 Effect = EngineEffect | LoadLibraries | MemoryEffect | StartCompiling | KillCompiler | TenantEffect

@@ -292,10 +292,41 @@ class AclnnCode(IntEnum):
     ERR_INNER_STATIC_BLOCK_DIM_INVALID = 561119
 
 
+class HcclResult(IntEnum):
+    """What an HCCL function returns. In C each name starts with `HCCL_`."""
+
+    SUCCESS = 0
+    E_PARA = 1
+    E_PTR = 2
+    E_MEMORY = 3
+    E_INTERNAL = 4
+    E_NOT_SUPPORT = 5
+    E_NOT_FOUND = 6
+    E_UNAVAIL = 7
+    E_SYSCALL = 8
+    E_TIMEOUT = 9
+    E_OPEN_FILE_FAILURE = 10
+    E_TCP_CONNECT = 11
+    E_ROCE_CONNECT = 12
+    E_TCP_TRANSFER = 13
+    E_ROCE_TRANSFER = 14
+    E_RUNTIME = 15
+    E_DRV = 16
+    E_PROFILING = 17
+    E_CCE = 18
+    E_NETWORK = 19
+    E_AGAIN = 20
+    E_REMOTE = 21
+    E_SUSPENDING = 22
+    E_OPRETRY_FAIL = 23
+    E_OOM = 24
+    E_RESERVED = 25
+
+
 class AclError(Exception):
     """A call cannot be served: its caller gets the code, and the message as the recent error."""
 
-    def __init__(self, code: Code | AclnnCode, message: str) -> None:
+    def __init__(self, code: Code | AclnnCode | HcclResult, message: str) -> None:
         super().__init__(message)
         self.code = code
         self.message = message

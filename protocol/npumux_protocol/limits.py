@@ -53,6 +53,14 @@ EXTERNAL_DEPENDENCIES = 4096
 EXPORTS_PER_TENANT = 65536
 IMPORTERS_PER_EXPORT = 1024
 
+RANKS_PER_TENANT = 4096
+"""The communicators that it holds, counted once for each of its ranks in them."""
+STAGING_AREA_BYTES = 8 << 20
+"""The device memory that each of those takes, whatever the size of the tensors."""
+GROUPED_CALLS = 1024
+"""The calls in a group, or the items in a batch."""
+OPEN_GROUPS = 256
+
 WAITS_PER_TENANT = 4096
 """Synchronisations in progress at once: one for each blocked thread."""
 

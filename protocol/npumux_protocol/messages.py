@@ -131,6 +131,8 @@ class TenantStatus(NamedTuple):
     """Pairs of a bucket of `waits` and its count."""
     uid: int
     job: str = ""
+    collective: str = ""
+    """The collective in which it has waited longest, and for which ranks, if it waits."""
 
 
 class CacheStatus(NamedTuple):

@@ -21,15 +21,17 @@ POINTER_TYPES = {
     if isinstance(each, Callback) or (isinstance(each, Alias) and each.c_type == "void*")
 }
 _RECORDS = {each.name for each in _DECLARATIONS if isinstance(each, Record)}
-_STATUSES = {"aclError": "Codes::acl", "aclnnStatus": "Codes::aclnn"}
+_STATUSES = {"aclError": "Codes::acl", "aclnnStatus": "Codes::aclnn", "HcclResult": "Codes::hccl"}
 _ON_FAILURE = {
     "aclDataType": "ACL_DT_UNDEFINED",
     "aclFormat": "ACL_FORMAT_UNDEFINED",
+    "HcclResult": "HCCL_E_NOT_SUPPORT",
     "int64_t": "-1",
 }
 _SHIM_HEADERS = (
     *("base/boundary", "memory/copies", "models/execution", "python/signals"),
     *("operators/aclnn_objects", "tenant/callbacks", "tenant/process"),
+    "collectives/arguments",
 )
 """They declare all that the rows' bodies use."""
 _INCLUDES = "".join(f'#include "{header.path}"\n' for header in HEADERS)
@@ -58,7 +60,7 @@ def _api() -> str:
     declarations = "".join(
         f"{_api_result(each)} {each.name}({_inner(each)});\n"
         for each in FUNCTIONS
-        if each.home is not Home.DAEMON and each.name[0].islower()
+        if each.home is not Home.DAEMON and _spelling(each) == each.name
     )
     waits = "".join(
         f"    case Function::{name}: return WaitKind::{kind};\n"
@@ -75,6 +77,11 @@ def _api() -> str:
         "// They throw Error, and their entry points have checked for nulls.\n"
         f"namespace api {{\n{declarations}}}\n\n}}\n"
     )
+
+
+def _spelling(function: Function) -> str:
+    """The vendor keeps older spellings, with a capital, of a few of ACL's functions."""
+    return f"a{function.name[1:]}" if function.name.startswith("Acl") else function.name
 
 
 def _api_result(function: Function) -> str:
@@ -116,7 +123,7 @@ def _python_entry(function: Function) -> str:
 def entry(function: Function, body: str) -> str:
     name, returns = function.name, function.returns
     if returns in _STATUSES:
-        guard = f'guarded("{name}", {_STATUSES[returns]}, '
+        guard = f'guarded<{returns}>("{name}", {_STATUSES[returns]}, '
     elif returns == "void":
         guard = f'(void)guarded("{name}", Codes::acl, '
     else:
@@ -143,8 +150,7 @@ def _is_required(parameter: Parameter) -> bool:
 
 def _body(function: Function) -> str:
     if function.home is not Home.DAEMON:
-        # The vendor keeps older spellings, with a capital, of a few functions.
-        return f"return api::{function.name[0].lower()}{function.name[1:]}({_names(function)});"
+        return f"return api::{_spelling(function)}({_names(function)});"
     counts = [each for each in function.parameters if each.mark == "count"]
     lengths = {array: count.name for count in counts for array in function.counted_by(count)}
     inputs = [each for each in function.parameters if not each.is_result and each.mark != "count"]
@@ -174,7 +180,7 @@ def _export(function: Function) -> str:
     head = f"{returns} {name}({function.c_parameters})"
     if function.home is Home.NOWHERE:
         refusal = f'npumux_refuse("{name}");'
-        if returns in _STATUSES:
+        if returns in ("aclError", "aclnnStatus"):
             return f"{head} {{ return {refusal} }}\n"
         value = "" if returns == "void" else _on_failure(function)
         return f"{head} {{ {refusal} return {value}; }}\n"

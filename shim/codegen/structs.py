@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from types import UnionType
 from typing import Any, get_args, get_origin
 
-from npumux_protocol import chip, limits, locations, messages, models, settings
+from npumux_protocol import chip, hccl, limits, locations, messages, models, settings
+from npumux_protocol.codes import HcclResult
 from npumux_protocol.dtypes import ELEMENTS
 from npumux_protocol.enums import DataType
 from npumux_protocol.fingerprint import fingerprint
@@ -45,6 +46,7 @@ def files() -> Iterator[tuple[str, str]]:
             f"{_texts('PACKAGES', sorted(packages))}"
             f"{_size_function('element_size', _SIZES)}"
             f"{_size_function('reported_size', _SIZES | _OTHER_SIZES)}"
+            f"{_hccl_functions()}"
             f"{structs}using Notice = std::variant<{notices}>;\n\n}}\n"
         ),
     )
@@ -59,6 +61,21 @@ def _size_function(name: str, sizes: dict[DataType, int]) -> str:
     return (
         f"constexpr size_t {name}(int64_t dtype) {{\n  switch (dtype) {{\n{cases}"
         "    default: return 0;\n  }\n}\n\n"
+    )
+
+
+def _hccl_functions() -> str:
+    """The result for an ACL code, and the text for a result."""
+    results = "".join(
+        f"    case {code:d}: return {each:d};\n" for code, each in hccl.RESULTS.items()
+    )
+    texts = "".join(f'    case {each:d}: return "HCCL_{each.name}";\n' for each in HcclResult)
+    return (
+        f"constexpr int hccl_result(int code) {{\n  switch (code) {{\n{results}"
+        f"    default: return code < {HcclResult.E_RESERVED:d} ? code : {HcclResult.E_RUNTIME:d};\n"
+        "  }\n}\n\n"
+        f"constexpr const char* hccl_error_text(int code) {{\n  switch (code) {{\n{texts}"
+        '    default: return "unknown error";\n  }\n}\n\n'
     )
 
 

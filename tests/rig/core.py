@@ -29,15 +29,16 @@ from npumuxd.runtime.machine import Config, DeviceConfig
 from npumuxd.runtime.runtime import Runtime
 
 NUMBERS = {name: number for number, name in enumerate(CALLS)}
+TWO_DEVICES = (DeviceConfig(1 << 28),) * 2
 
 
 class Core:
     """It encodes what the server would, and fails on an effect that the server could not apply."""
 
-    def __init__(self, rule=None, **config):
+    def __init__(self, rule=None, devices=TWO_DEVICES, **config):
         """The rule is that of user 1000."""
         rules = Rules(by_user={1000: rule or Rule(), 1001: Rule()})
-        self.config = Config((DeviceConfig(1 << 28),) * 2, 1 << 28, rules=rules, **config)
+        self.config = Config(devices, 1 << 28, rules=rules, **config)
         self.runtime = Runtime(self.config, 1 << 44)
         self.now = 0
         self.peers = {}
@@ -131,6 +132,8 @@ class Core:
                 self.killed.append(engine)
             case e.AddSegment(tenant, address):
                 self.segments[tenant].add(address)
+            case e.OpenFile(tenant, address):
+                assert address in self.segments[tenant]
             case e.LendSegment():
                 assert effect.segment in self.segments[effect.lender]
                 self.segments[effect.tenant].add(effect.address)

@@ -9,11 +9,12 @@ STRUCTS = (
     *("aclAippInfo", "aclCANNPackageVersion", "aclmdlHW", "aclmdlIODims", "aclmdlIODimsRange"),
     *("aclrtMallocAttribute", "aclrtMallocConfig", "aclrtMemcpyBatchAttr", "aclrtPtrAttributes"),
     *("aclrtStreamAttrValue", "aclrtUtilizationInfo", "aclskOption"),
+    *("HcclCommConfig", "HcclSendRecvItem"),
 )
 
 
 def test_sizes_and_offsets_are_the_compilers():
-    lines = ['#include "super_kernel/super_kernel.h"']
+    lines = ['#include "super_kernel/super_kernel.h"', '#include "hccl/hccl.h"']
     for name in STRUCTS:
         size, fields = layout(name)
         lines.append(f"static_assert(sizeof({name}) == {size});")

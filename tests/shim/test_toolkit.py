@@ -22,7 +22,7 @@ def test_each_header_compiles_by_itself(language, standard):
 def test_every_library_that_programs_link_loads(daemon, tmp_path, folder):
     names = (
         "ascendcl acl_rt acl_mdl acl_op_executor acl_op_compiler acl_dvpp acl_cblas nnopbase opapi "
-        "opapi_math opapi_nn opapi_cv hccl ge_runner graph acl_tdt_channel msprofiler"
+        "opapi_math opapi_nn opapi_cv hccl hcomm ge_runner graph acl_tdt_channel msprofiler"
     )
     source = tmp_path / "app.cpp"
     source.write_text('#include "acl/ops/acl_dvpp.h"\nint main() { return aclInit(nullptr); }\n')

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from itertools import product
+from typing import Any
 
 import msgpack
 import numpy as np
 
 from npumux_protocol.chip import CHIPS
+from npumux_protocol.hccl import Reduction
 
 from ..checker.remarks import Remark
 from ..compiler.kernel import EXTRAS, Layout, Program, Recipe
@@ -143,4 +145,20 @@ def _fill(space: AddressSpace, target: int, count: int, value: int, value_bytes:
     space.rows_at(target, count)[0].view(f"u{value_bytes}").fill(value)
 
 
-_MOVERS: dict[str, Bound] = {"copy": _copy, "fill": _fill}
+def _combine(space: AddressSpace, *arguments: Any) -> None:
+    """Copies one buffer, or reduces several in their order. It is a step of a collective."""
+    *addresses, size, dtype, reduction = arguments
+    target, first, *others = (space.rows_at(each, size)[0].view(dtype) for each in addresses)
+    if not others:
+        target[...] = first
+    for each in others:
+        first = _REDUCTIONS[reduction](first, each, out=target)
+
+
+_REDUCTIONS: dict[int, np.ufunc] = {
+    Reduction.SUM: np.add,
+    Reduction.PROD: np.multiply,
+    Reduction.MAX: np.maximum,
+    Reduction.MIN: np.minimum,
+}
+_MOVERS: dict[str, Bound] = {"copy": _copy, "fill": _fill, "combine": _combine}

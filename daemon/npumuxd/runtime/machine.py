@@ -16,6 +16,7 @@ from ..scheduler.scheduler import Scheduler
 from .access.bookings import Bookings
 from .access.exports import Exports
 from .access.rules import Rules
+from .collectives.communicators import Directory
 from .faults.injector import Injector
 from .kernels.cache import KernelCache
 from .kernels.libraries import LibraryLoads
@@ -56,6 +57,7 @@ class Machine:
         self.floors: dict[int, float | None] = {}
         """Each device's floor as of the last order, kept even while its policy has none."""
         self.exports = Exports(key_seed)
+        self.communicators = Directory(key_seed)
         self.value_waits = ValueWaits(self.scheduler, self.effects)
         self.kernels = KernelCache(self.scheduler, self.effects, config.chip)
         self.libraries = LibraryLoads(self.effects)

@@ -1,6 +1,7 @@
 """A tenant's process as each part of the runtime sees it: someone to tell, and to work for."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 
 from npumux_protocol.limits import WAITS_PER_TENANT
 from npumux_protocol.messages import Notice, Site
@@ -10,7 +11,7 @@ from ..checker.findings import Findings
 from ..effects import Effect, Tell
 from ..scheduler.pacing import Effort, Task
 from ..scheduler.scheduler import Scheduler
-from ..scheduler.stream import Account
+from ..scheduler.stream import Account, Fence
 
 
 class ViolationError(Exception):
@@ -25,21 +26,33 @@ class BlockedCalls:
 
     def __init__(self) -> None:
         self._cancels: dict[int, Callable[[], None]] = {}
+        self._fences: dict[int, Sequence[Fence]] = {}
         self._abandonable: set[int] = set()
         self._undos: dict[int, tuple[int, Callable[[], None]]] = {}
         """By the slot of the shim's pool that the ticket names, so that there are few."""
 
-    def begin(self, ticket: int, cancel: Callable[[], None], is_abandonable: bool = False) -> None:
+    def begin(
+        self,
+        ticket: int,
+        cancel: Callable[[], None],
+        is_abandonable: bool = False,
+        fences: Sequence[Fence] = (),
+    ) -> None:
         """Most calls cannot be abandoned, since a late answer is what holds a flood back."""
         if ticket in self._cancels or len(self._cancels) == WAITS_PER_TENANT:
             raise ViolationError(f"it began more than {WAITS_PER_TENANT} waits, or one wait twice")
         self._cancels[ticket] = cancel
+        self._fences[ticket] = fences
         if is_abandonable:
             self._abandonable.add(ticket)
 
     def end(self, ticket: int) -> None:
-        del self._cancels[ticket]
+        del self._cancels[ticket], self._fences[ticket]
         self._abandonable.discard(ticket)
+
+    def fences(self) -> Iterator[Fence]:
+        """Those on which the threads are blocked."""
+        return chain.from_iterable(self._fences.values())
 
     def undo_if_abandoned(self, ticket: int, undo: Callable[[], None]) -> None:
         """For an answer that is given only once, such as a fault.
@@ -64,6 +77,7 @@ class BlockedCalls:
             if cancel := self._cancels.pop(ticket, None):
                 cancel()
             yield 1
+        self._fences.clear()
 
 
 class Process:

@@ -48,4 +48,5 @@ def tenant_status(tenant: Tenant) -> TenantStatus:
         waits=tuple(account.waits.items()),
         uid=account.uid,
         job=tenant.process.settings.job,
+        collective=tenant.hccl.watchdog.describe(),
     )

@@ -10,6 +10,7 @@ from ..scheduler.pacing import Task
 from ..scheduler.stream import Failure
 from .access.membership import Membership
 from .access.users import User
+from .collectives.memberships import Memberships
 from .faults.kinds import Fault
 from .kernels.table import KernelTable
 from .machine import Machine
@@ -82,6 +83,7 @@ class Tenant:
         self.contexts = Contexts(process, self.frees, self.callbacks, self.captures, self.check)
         self.events = Events(process, machine.exports, self.contexts.resources)
         self.discards = Discards(process, self.frees)
+        self.hccl = Memberships(self.contexts, machine.communicators, machine.effects)
 
         self.kernels = KernelTable(process, machine.kernels, machine.libraries)
 
@@ -110,6 +112,7 @@ class Tenant:
         for task in (
             self.process.blocked_calls.close(),
             self._closing_contexts(),
+            self.hccl.closing(),
             self.shared_memory.close(),
             self.virtual_memory.vacate(),
             self.allocator.close(),
@@ -126,6 +129,7 @@ class Tenant:
         if not self.contexts.resources[device := context.device].contexts:
             self.machine.faults.leave(self.account.id, device)
             yield from self.events.close_all(device)
+            yield from self.hccl.closing(device)
             yield from self.shared_memory.end_imports(device)
             yield from self.virtual_memory.vacate(device)
             yield from self.allocator.vacate(device)

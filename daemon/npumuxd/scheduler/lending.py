@@ -1,37 +1,35 @@
-"""Priority inheritance: a waiting stream lends its urgency to the stream that it waits for."""
+"""Priority inheritance: a waiting stream lends its urgency to the streams that it waits for."""
 
 from collections.abc import Iterable
 
 from .stream import Stream
 
 
-def lend(lender: Stream, borrower: Stream | None) -> list[Stream]:
-    """Makes the lender back this borrower alone. Returns the streams whose lenders changed."""
-    former, lender.borrower = lender.borrower, borrower
-    if former is borrower:
-        return []
+def lend(lender: Stream, borrowers: Iterable[Stream]) -> list[Stream]:
+    """Makes the lender back these borrowers alone. Returns the streams whose lenders changed."""
+    former, lender.borrowers = lender.borrowers, dict.fromkeys(borrowers)
     changed = []
-    if former is not None:
-        del former.lenders[lender]
-        changed.append(former)
-    if borrower is not None:
-        borrower.lenders[lender] = None
-        changed.append(borrower)
+    for each in former:
+        if each not in lender.borrowers:
+            del each.lenders[lender]
+            changed.append(each)
+    for each in lender.borrowers:
+        if each not in former:
+            each.lenders[lender] = None
+            changed.append(each)
     return changed
 
 
 def workers_for(streams: Iterable[Stream]) -> list[Stream]:
     """The ready streams on which these depend, however indirectly. That includes themselves."""
-    # A stream waits for one other at most, so each walk is a path. It ends where it meets an
-    # earlier walk, or itself if the program has a cycle.
     visited: set[Stream] = set()
     workers = []
-    stream: Stream | None
-    for stream in streams:
-        while stream is not None and stream not in visited:
+    unvisited = [*streams][::-1]
+    while unvisited:
+        if (stream := unvisited.pop()) not in visited:
             visited.add(stream)
             if stream.is_ready:
                 workers.append(stream)
-                break
-            stream = stream.borrower
+            else:
+                unvisited += stream.borrowers
     return workers

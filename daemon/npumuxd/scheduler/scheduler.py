@@ -177,6 +177,13 @@ class Scheduler:
                 self._end_wait(stream, cause)
             self._announce(fence, released)
 
+    def expect(self, fence: Fence, stream: Stream) -> None:
+        """Has the fence's waiters lend to this stream too, whose work it needs to be reached."""
+        if stream not in fence.latecomers:
+            fence.latecomers += (stream,)
+            for waiter in fence.waiters:
+                self._borrowers += lend(waiter, _needed_for(fence))
+
     def drop(self, stream: Stream, cause: Failure, is_fault: bool = False) -> None:
         """Cancels the stream's work, even in mid-command. Whoever waits for that work fails.
 
@@ -316,7 +323,7 @@ class Scheduler:
             self._set_ready(stream, False)
             stream.began_at, stream.awaited = self.now, fence
             fence.waiters[stream] = None
-            self._borrowers += lend(stream, next(iter(fence.recorders), None))
+            self._borrowers += lend(stream, _needed_for(fence))
             if wait.timeout_ns:
                 time_out = partial(self._time_out, stream, wait.timeout_ns)
                 stream.alarm = self.call_later(stream.account, wait.timeout_ns, time_out)
@@ -341,7 +348,7 @@ class Scheduler:
         del fence.waiters[stream]
         self.alarms.cancel(stream.alarm)
         stream.awaited = None
-        self._borrowers += lend(stream, None)
+        self._borrowers += lend(stream, ())
 
     def _announce(self, fence: Fence, released: list[Stream]) -> None:
         listeners, fence.listeners = fence.listeners, []
@@ -355,10 +362,10 @@ class Scheduler:
 
         A wait may come before the record that it waits for, or outlast one.
         """
-        recorder = next(iter(fence.recorders), None)
-        if next(iter(fence.waiters)).borrower is not recorder:
+        needed = _needed_for(fence)
+        if [*next(iter(fence.waiters)).borrowers] != needed:
             for waiter in fence.waiters:
-                self._borrowers += lend(waiter, recorder)
+                self._borrowers += lend(waiter, needed)
             self.pacer.charge(payer, len(fence.waiters) // 4)
 
     def _set_ready(self, stream: Stream, is_ready: bool) -> None:
@@ -379,6 +386,11 @@ class Scheduler:
         device = self.devices[stream.device]
         device.changed(stream, self.now)
         self._undecided[device] = None
+
+
+def _needed_for(fence: Fence) -> list[Stream]:
+    """The stream that will record the fence first, or else all that must come before it."""
+    return [next(iter(fence.recorders))] if fence.recorders else [*fence.latecomers]
 
 
 def _discard_some(stream: Stream, cancelled: Cancelled) -> None:

@@ -91,6 +91,10 @@ class Fence:
     """The stream that reached it, if that was traced."""
     recorders: dict[Stream, int] = field(default_factory=dict)
     """How many records of it each stream has queued, in the order of their first."""
+    latecomers: tuple[Stream, ...] = ()
+    """If no stream records it, those that must all get on before it can be reached."""
+    subject: str = "an event"
+    """What a trace says that its waiters wait for."""
     waiters: dict[Stream, None] = field(default_factory=dict)
     listeners: list[Callable[[], None]] = field(default_factory=list)
 
@@ -192,15 +196,18 @@ class Stream:
         self.awaited: Fence | None = None
         self.alarm: Alarm | None = None
         """Times its wait out."""
-        self.borrower: Stream | None = None
-        """The stream that this one waits for, and lends its urgency to."""
+        self.borrowers: dict[Stream, None] = {}
+        """The streams that this one waits for, and lends its urgency to."""
         self.lenders: dict[Stream, None] = {}
 
     def backers(self) -> list[Stream]:
         """Itself, and then all that wait for it, however indirectly."""
-        found = [self]
+        found, seen = [self], {self}
         for each in found:
-            found.extend(lender for lender in each.lenders if lender is not self)
+            for lender in each.lenders:
+                if lender not in seen:
+                    seen.add(lender)
+                    found.append(lender)
         return found
 
     @property

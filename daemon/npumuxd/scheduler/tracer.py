@@ -76,7 +76,7 @@ class Tracer:
                 SpanKind.RECORD, fence.source, "record", fence.reached_ns, fence.reached_ns, link
             )
         if link or start < end:
-            self._add(SpanKind.WAIT, stream, "waiting for an event", start, end, link)
+            self._add(SpanKind.WAIT, stream, f"waiting for {fence.subject}", start, end, link)
 
     def finish(self) -> None:
         for stream in list(self._held):

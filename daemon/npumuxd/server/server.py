@@ -25,6 +25,7 @@ from ..effects import (
     LendSegment,
     LoadLibraries,
     MapSegment,
+    OpenFile,
     PauseEngine,
     ReadWord,
     RunBatch,
@@ -169,6 +170,8 @@ class Server:
         elif isinstance(effect, MapSegment):
             place = Place(effect.address, effect.reservation, effect.reservation_size)
             segments[effect.tenant].map(effect.window, effect.segment, place)
+        elif isinstance(effect, OpenFile):
+            segments[effect.tenant].open(effect.address)
         elif isinstance(effect, LendSegment):
             lent = segments[effect.lender].windows[effect.segment]
             segments[effect.tenant].borrow(effect.address, effect.size, lent, effect.offset)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..operators import ACLNN
 from ..operators.unwritten import UNWRITTEN
-from . import functions, refused, types
+from . import functions, hccl, refused, types
 from .aclnn import aclnn_functions, header_stem
 from .declarations import CppOnly, Declaration, Function, Macro
 
@@ -79,9 +79,17 @@ HEADERS = (
     *_operator_headers(),
     _header("driver/ascend_hal.h", _BASE, "DRIVER", ("ascend_hal",)),
     _header("super_kernel/super_kernel.h", ("acl/acl.h",), "SUPER_KERNEL", ("ascendsk",)),
+    Header("hccl/hccl_types.h", (), hccl.TYPES),
+    Header(
+        "hccl/hccl_comm.h",
+        ("hccl/hccl_types.h", "acl/acl.h"),
+        functions=(*hccl.COMMUNICATORS, *hccl.REFUSED),
+        libraries=("hcomm", "hccl"),
+    ),
+    Header("hccl/hccl.h", ("hccl/hccl_comm.h",), (), hccl.COLLECTIVES, ("hccl",)),
 )
 
-EMPTY_LIBRARIES = ("acl_rt_impl", "ge_runner", "graph", "hccl", "runtime")
+EMPTY_LIBRARIES = ("acl_rt_impl", "ge_runner", "graph", "runtime")
 """Programs link these, or need them to load, without calling anything of their own."""
 
 _INTERNALS = (

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from functools import cache
 from math import prod
 
-from . import types
+from . import hccl, types
 from .declarations import Alias, Constants, Enumeration, Record
 from .layout import TEXT, Field, Layout
 
-_ROWS = [*types.BASE_RT, *types.RT, *types.MDL, *types.SUPER_KERNEL]
+_ROWS = [*types.BASE_RT, *types.RT, *types.MDL, *types.SUPER_KERNEL, *hccl.TYPES]
 _RECORDS = {row.name: row for row in _ROWS if isinstance(row, Record)}
 _CONSTANTS = {
     name: value

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "api.hpp"
+#include "protocol.hpp"
 
 namespace npumux {
 namespace {
@@ -32,6 +33,12 @@ aclnnStatus as_aclnn(const Error& error) {
   }
 }
 
+aclError as_status(const Error& error, Codes codes) {
+  if (codes == Codes::aclnn) return as_aclnn(error);
+  if (codes == Codes::acl) return error.code();
+  return dynamic_cast<const NullError*>(&error) ? HCCL_E_PTR : hccl_result(error.code());
+}
+
 bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts) {
   return std::any_of(starts.begin(), starts.end(),
                      [&](std::string_view start) { return text.substr(0, start.size()) == start; });
@@ -47,7 +54,9 @@ bool is_work(std::string_view function) {
          starts_with_any(function, {"aclopCompileAndExecute", "aclmdlRIExecute", "aclrtMemcpy",
                                     "aclrtMemset", "aclrtValue", "aclrtRecordEvent",
                                     "aclrtStreamWaitEvent", "aclrtSynchronize", "aclrtStreamQuery",
-                                    "aclrtQueryEvent", "aclrtEventElapsedTime"});
+                                    "aclrtQueryEvent", "aclrtEventElapsedTime"}) ||
+         starts_with_any(function, {"HcclAll", "HcclReduce", "HcclBroadcast", "HcclScatter",
+                                    "HcclSend", "HcclRecv", "HcclBa", "HcclGroupEnd"});
 }
 
 bool has_torch_npu() { return dlopen("libtorch_npu.so", RTLD_LAZY | RTLD_NOLOAD) != nullptr; }
@@ -99,11 +108,13 @@ aclError report(const char* function, Codes codes) noexcept {
   try {
     throw;
   } catch (const Error& error) {
-    return remember(function, codes == Codes::aclnn ? as_aclnn(error) : error.code(), error.what());
+    return remember(function, as_status(error, codes), error.what());
   } catch (const std::bad_alloc&) {
-    return remember(function, ACL_ERROR_BAD_ALLOC, "this process is out of host memory");
+    return remember(function, codes == Codes::hccl ? HCCL_E_MEMORY : ACL_ERROR_BAD_ALLOC,
+                    "this process is out of host memory");
   } catch (const std::exception& error) {
-    return remember(function, ACL_ERROR_RT_INTERNAL_ERROR, error.what());
+    return remember(function, codes == Codes::hccl ? HCCL_E_INTERNAL : ACL_ERROR_RT_INTERNAL_ERROR,
+                    error.what());
   }
 }
 

@@ -6,7 +6,7 @@
 
 namespace npumux {
 
-enum class Codes { acl, aclnn };
+enum class Codes { acl, aclnn, hccl };
 
 // Throws if the function depends on work that was refused to torch_npu's task queue.
 void check_task_queue(const char* function);
@@ -16,15 +16,15 @@ aclError report(const char* function, Codes codes) noexcept;
 
 // Runs a function's body, and returns its status. It is not noexcept, because a thread that is
 // cancelled, or exits in a callback, unwinds through here.
-template <class Body>
-aclError guarded(const char* function, Codes codes, const Body& body) {
+template <class Status = aclError, class Body>
+Status guarded(const char* function, Codes codes, const Body& body) {
   const CallScope scope;
   try {
     check_task_queue(function);
     body();
-    return ACL_SUCCESS;
+    return Status{};
   } catch (const std::exception&) {
-    return report(function, codes);
+    return static_cast<Status>(report(function, codes));
   }
 }
 

@@ -89,17 +89,6 @@ uint64_t finalize(Function function) {
   return left;
 }
 
-Bytes read_config(const char* path) {
-  if (path == nullptr || *path == '\0') return {};
-  const File file = open_file(path, "re");
-  std::string text(MESSAGE_BYTES, '\0');
-  if (file) text.resize(std::fread(text.data(), 1, text.size(), file.get()));
-  if (!file || std::ferror(file.get())) {
-    fail(ACL_ERROR_INVALID_FILE, "cannot read ", path, ": ", std::strerror(errno));
-  }
-  return {text};
-}
-
 // A child of vfork shares this process's memory, and is told apart only by its id.
 std::atomic<pid_t> checked_pid{0};
 
@@ -126,6 +115,17 @@ std::shared_ptr<Tenant> tenant() {
     }
   }
   return process().tenant;
+}
+
+Bytes read_config(const char* path) {
+  if (path == nullptr || *path == '\0') return {};
+  const File file = open_file(path, "re");
+  std::string text(MESSAGE_BYTES, '\0');
+  if (file) text.resize(std::fread(text.data(), 1, text.size(), file.get()));
+  if (!file || std::ferror(file.get())) {
+    fail(ACL_ERROR_INVALID_FILE, "cannot read ", path, ": ", std::strerror(errno));
+  }
+  return {text};
 }
 
 bool is_forked_child() { return process().is_forked_child; }

@@ -4,6 +4,7 @@ NPUMUX_FUZZ_SEEDS=500 runs the long form.
 """
 
 import gc
+import json
 import os
 import struct
 from collections import Counter, defaultdict
@@ -42,6 +43,10 @@ TEXTS = [b"", b"a", b"b", b"\xff" * 300, b"Ascend910B1", b"[" * 5000, b"1" * 500
 TEXTS.append(b'{"defaultDevice": {"default_device": "1"}}')
 ODD_VALUES = [0, 1, -1, 1 << 62, (1 << 64) - 1, 0.5, "x", None, True, (), (1, 0), ((1,),), {}]
 MADE_BY = {
+    "HcclGetRootInfo": "key",
+    "HcclCommInitRootInfoConfig": "comm",
+    "HcclCommInitClusterInfoConfig": "comm",
+    "HcclCreateSubCommConfig": "comm",
     "aclrtCreateNotify": "notify",
     "aclrtNotifyImportByKey": "notify",
     "aclmdlRICaptureEnd": "replay",
@@ -53,7 +58,11 @@ MADE_BY = {
     "aclrtMemImportFromShareableHandle": "physical",
     "aclrtMemExportToShareableHandle": "shareable",
 }
+RANKS = [{"rank_id": each, "device_id": each} for each in "01"]
 STRUCTS = {
+    "none": b"",
+    "table": json.dumps({"server_list": [{"device": RANKS}]}).encode(),
+    "item": struct.pack("iQQiI", 0, 0, 0, 4, 1),
     "prop": layout("aclrtPhysicalMemProp").pack({"memAttr": 4, "location": {"type": 1}}),
     "access": layout("aclrtMemAccessDesc").pack({"flags": 3, "location": {"type": 1}}),
 }
@@ -63,7 +72,7 @@ OPENED_BY = {
     m.EventOpened: "event",
     m.BlockOpened: "address",
 }
-KINDS = [*PLAIN, *OPENED_BY.values(), "notify", "replay", "stream", "zero", "small"]
+KINDS = [*PLAIN, *OPENED_BY.values(), "notify", "replay", "comm", "stream", "zero", "small"]
 KINDS += ["reservation", "physical"]
 STORIES = """
 aclrtCreateStream; aclmdlRICaptureBegin stream 2; ~; ~; ~; ~; aclmdlRICaptureEnd stream
@@ -98,6 +107,28 @@ aclrtCreateContext 0; aclrtCreateStream; ~; aclrtDestroyStreamForce stream; \
     aclrtDestroyContext context; aclrtSetDevice 0
 aclrtSubscribeReport 0 stream; aclrtLaunchCallback 1 1 small stream; aclrtProcessReport 1
 aclrtSubscribeHostFunc 0 stream; aclrtLaunchHostFunc stream 1 1; aclrtProcessHostFunc 1
+HcclGetRootInfo; HcclCommInitRootInfoConfig 2 key 0 none none none; HcclBarrier comm stream
+aclrtSetDevice 1; HcclCommInitRootInfoConfig 2 key 1 none none none; HcclBarrier comm stream; \
+    aclrtMalloc size 0; HcclRecv address 2 4 0 comm stream; aclrtSetDevice 0
+HcclCommInitClusterInfoConfig table 0 none none none; aclrtMalloc 4194304 0; \
+    HcclAllReduce address address size 0 small comm stream; HcclSend address 2 4 1 comm stream; \
+    HcclGetRankSize comm; HcclGetRankId comm; HcclGetCommName comm; HcclGetCommAsyncError comm
+aclrtSetDevice 1; HcclCommInitClusterInfoConfig table 1 none none none; aclrtMalloc 4194304 0; \
+    HcclAllReduce address address size 0 small comm stream; HcclRecv address 2 4 0 comm stream; \
+    HcclCommDestroy comm; aclrtResetDeviceForce 1; aclrtSetDevice 0
+HcclCommInitAll 0,1 none none none; aclrtMalloc 4096 0; HcclGroupStart; \
+    HcclBroadcast address 2 4 small comm stream; HcclScatter address address 2 4 0 comm stream; \
+    HcclAllGather address address 2 4 comm stream; HcclBatchSendRecv item comm stream; HcclGroupEnd
+HcclCommInitAll 0, none none none; HcclCreateSubCommConfig comm 0, 0 0 none none none; \
+    aclrtMalloc 4096 0; HcclAllGatherV address 2 address 2,1 4 comm stream; \
+    HcclReduceScatterV address 2,1 address 2 4 0 comm stream; HcclGetConfig 0; \
+    HcclAlltoAllV address address 2,1,2,0 4 4 comm stream; HcclSetConfig 0 none; \
+    HcclAlltoAllVC address address 2, 4 4 comm stream; HcclCommDestroy comm
+HcclCommInitAll 0,1 none none none; aclrtMalloc 4096 0; aclrtCreateStream; \
+    aclmdlRICaptureBegin stream 2; HcclReduce address address 2 4 0 0 comm stream; \
+    HcclReduceScatter address address 2 4 0 comm stream; \
+    HcclAlltoAll address 2 4 address 2 4 comm stream; aclmdlRICaptureEnd stream; \
+    aclmdlRIExecuteAsync replay stream
 """
 """Calls that reach states which chance alone would not. A tilde is any command."""
 
@@ -194,7 +225,9 @@ class Fuzzer:
             self.kernels[results[0]] = len(results[2])
         elif name:
             self.learned[name].append(kinds)
-        if MADE_BY.get(name) == "shareable":
+        if name == "HcclCommInitAll":
+            self.own["comm"] += reversed(results[0])
+        elif MADE_BY.get(name) == "shareable":
             self.shareables.append(results[0])
         elif name in MADE_BY:
             (self.keys if MADE_BY[name] == "key" else self.own[MADE_BY[name]]).append(results[0])
@@ -217,6 +250,8 @@ class Fuzzer:
 
     def value(self, annotation, kind):
         random = self.random
+        if "," in kind:
+            return tuple(self.number(each) for each in kind.split(",") if each)
         if kind in STRUCTS:
             return STRUCTS[kind] if annotation is bytes else (STRUCTS[kind],)
         if annotation is bytes and kind in ("0", "key"):

@@ -21,6 +21,9 @@ def show(devices: list[DeviceStatus], tenants: list[TenantStatus], absence: str)
     console.print(_table([*map(_device_row, devices)]))
     console.print()
     console.print(_table([*map(_tenant_row, tenants)]) if tenants else Text(absence))
+    if waiting := [each for each in tenants if each.collective]:
+        console.print()
+        console.print(_table([*map(_collective_row, waiting)]))
     if jobs := jobs_of(tenants):
         console.print()
         console.print(_table([*map(_job_row, jobs)]))
@@ -55,8 +58,9 @@ def hints_of(tenant: TenantStatus) -> str:
 def _tenant_json(tenant: TenantStatus) -> dict[str, Any]:
     fields = tenant._asdict()
     waits = dict(fields.pop("waits"))
-    if not tenant.job:
-        del fields["job"]
+    for name in ("job", "collective"):
+        if not fields[name]:
+            del fields[name]
     return fields | {
         "device_memory": [each._asdict() for each in tenant.device_memory],
         "wait_p50_seconds": percentile(waits, 50),
@@ -109,6 +113,14 @@ def _tenant_row(tenant: TenantStatus) -> dict[str, object]:
         "BUSY": _busy(tenant.device_seconds),
         "PREEMPTIONS": tenant.preemptions,
         "HINTS": hints_of(own),
+    }
+
+
+def _collective_row(tenant: TenantStatus) -> dict[str, object]:
+    return {
+        "TENANT": tenant.id,
+        "JOB": printable(tenant.job),
+        "COLLECTIVE": printable(tenant.collective),
     }
 
 

@@ -3,6 +3,8 @@
 from . import (  # noqa: F401
     callbacks,
     capture,
+    collectives,
+    communicators,
     configs,
     devices,
     events,

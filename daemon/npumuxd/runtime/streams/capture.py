@@ -124,10 +124,12 @@ class Capture:
         if self._admit(stream, 1 + size // BYTES_A_COMMAND):
             self.replay.commands.append(command)
 
-    def store_external(self, stream: TenantStream, it: ExternalDependency, waits: bool) -> None:
+    def store_external(
+        self, stream: TenantStream, it: ExternalDependency, waits: bool, size: int = 1
+    ) -> None:
         if len(self.replay.externals) == EXTERNAL_DEPENDENCIES:
             self.fault = f"it depends on outside work more than {EXTERNAL_DEPENDENCIES} times"
-        if self._admit(stream, 1):
+        if self._admit(stream, size):
             self.replay.externals.append((len(self.replay.commands), it))
             self._waits_outside |= waits
             if stream.check is not None:

@@ -169,6 +169,18 @@ class StreamCheck:
         call = self.owner.operation(name_of(kernel))
         self.owner.do(launching(call, self.script, self.timeline))
 
+    def run(self, call: Operation, operands: Iterable[tuple[int, Operand]]) -> None:
+        """Feeds work that has no kernel to declare its operands. Each comes with its address."""
+
+        def running(script: Script | None, timeline: Timeline) -> Job:
+            uses: list[Use] = []
+            for address, operand in operands:
+                parts = yield from splitting(address, operand, self.owner.locate)
+                uses += (part.use for part in parts)
+            yield from self._submitting(script, timeline, steps.Run(call._replace(uses=(*uses,))))
+
+        self.owner.do(running(self.script, self.timeline))
+
     def report_refusal(self, kernel: Kernel) -> None:
         if refusal := kernel.chip_refusal:
             finding = wording.refused_by_chip(self.owner.operation(name_of(kernel)), refusal)

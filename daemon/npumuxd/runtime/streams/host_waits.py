@@ -56,7 +56,7 @@ def block_until(
         then(cause)
 
     wait = FenceWait(process, fences, finish)
-    process.blocked_calls.begin(ticket, wait.cancel, is_abandonable)
+    process.blocked_calls.begin(ticket, wait.cancel, is_abandonable, fences)
     wait.start()
 
 

@@ -34,7 +34,9 @@ class CommandStore(Protocol):
 
     def store(self, stream: TenantStream, command: Command) -> None: ...
 
-    def store_external(self, stream: TenantStream, it: ExternalDependency, waits: bool) -> None: ...
+    def store_external(
+        self, stream: TenantStream, it: ExternalDependency, waits: bool, size: int = 1
+    ) -> None: ...
 
 
 class StreamOwner(Protocol):
@@ -87,6 +89,8 @@ class TenantStream(Stream):
         self.credits_spent = 0
         self.submitted = 0
         self.is_discarded = False
+        self.latest_fault: Failure | None = None
+        """Unlike `failure`, it stays when a synchronisation has reported it."""
         self.held_calls: list[Callable[[], None]] = []
         """Answers the calls that overfilled the queue, once there is room again."""
         self.on_progress: Callable[[TenantStream], None] | None = None
@@ -162,7 +166,7 @@ class TenantStream(Stream):
         return self.owner.frees.screen(batch) if self.needs_device else batch
 
     def failed(self, failure: Failure) -> None:
-        self.failure = failure
+        self.failure = self.latest_fault = failure
         self.owner.stream_failed(self, failure)
 
     def wait_ended(self, wait: Wait) -> None:

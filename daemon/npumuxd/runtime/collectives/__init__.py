@@ -1,0 +1,1 @@
+"""HCCL: communicators, and the collectives that their ranks carry out together."""
