@@ -2,23 +2,21 @@
 
 from functools import partial
 
-from npumux_protocol.settings import CHECK
+from npumux_tools.check.command import checking_variables
 
 from .footprint import daemon_process, rss_mebibytes
 from .rows import Row, duration, interleaved, rate, ratio_row, value_row
-from .stage import staged
+from .stage import Program, Stage, staged
 
 STEPS = 8
 SHORT_RUN = 20
 """The steps after which the daemon's memory is first read. The long run is ten times as many."""
 
-_UNDER_CHECK = {CHECK: "1", "TASK_QUEUE_ENABLE": "0"}
-
 
 def measure() -> list[Row]:
     with staged() as stage, staged() as untouched:
         plain = stage.program("training").trial("train", STEPS)
-        checked = stage.program("training", env=_UNDER_CHECK).trial("train", STEPS)
+        checked = _checked_training(stage).trial("train", STEPS)
         interleaved(plain, checked, rounds=1)  # Loads and compiles.
         times = interleaved(checked, plain, plain)
         beside, alone = (partial(each.number, each.build("flood")) for each in (stage, untouched))
@@ -30,9 +28,13 @@ def measure() -> list[Row]:
     ]
 
 
+def _checked_training(stage: Stage) -> Program:
+    return stage.program("training", env=checking_variables(stage.environment(), overflow=False))
+
+
 def _growth() -> Row:
     with staged() as stage:
-        program, process = stage.program("training", env=_UNDER_CHECK), daemon_process()
+        program, process = _checked_training(stage), daemon_process()
         program.ask("train", SHORT_RUN)
         first = rss_mebibytes(process)
         program.ask("train", 9 * SHORT_RUN)

@@ -9,7 +9,7 @@ torch.manual_seed(0)
 _config = GPT2Config(
     vocab_size=512, bos_token_id=0, eos_token_id=0, n_embd=128, n_layer=2, n_head=4
 )
-_model = GPT2LMHeadModel(_config).to("npu")  # type: ignore[no-untyped-call, arg-type]
+_model = GPT2LMHeadModel(_config).to("npu")
 _optimizer = torch.optim.AdamW(_model.parameters())
 
 

@@ -1,4 +1,5 @@
 from npumux_protocol.findings import Culprit, Finding, Frame
+from npumux_tools.atc import chip_name
 from npumux_tools.check.diagnostics import locate, merge
 
 LIBRARY = Frame(b"/venv/lib/python3.11/site-packages/torch/nn/linear.py", 125)
@@ -21,6 +22,11 @@ def test_findings_on_one_of_the_users_lines_are_one():
         finding("uninitialised", "aclnnAdd", other, line),
         finding("uninitialised", "aclnnAdd", LIBRARY),
     ) == [(41, 4), (42, 2), (125, 2)]
+
+
+def test_a_finding_of_atc_is_not_placed_in_npumuxs_source():
+    (found,) = locate([finding("unsupported", "atc", Frame(chip_name.__file__.encode(), 27))])
+    assert found.calls[0].place is None
 
 
 def test_each_refusal_on_a_line_is_listed():

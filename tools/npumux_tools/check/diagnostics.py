@@ -3,9 +3,9 @@
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-from npumux_protocol.findings import Finding, FindingKind
+from npumux_protocol.findings import Culprit, Finding, FindingKind
 
-from .places import Place, resolve, users_part
+from .places import Place, is_own_tool, resolve, users_part
 
 
 class Call(NamedTuple):
@@ -30,17 +30,13 @@ class Diagnostic(NamedTuple):
 
 def locate(findings: Sequence[Finding]) -> list[Diagnostic]:
     places = resolve(frame for each in findings for call in each.culprits for frame in call.site)
+
+    def call_of(culprit: Culprit) -> Call:
+        stack = [place for frame in culprit.site for place in places[frame]]
+        return Call(culprit.role, culprit.operation, [] if is_own_tool(stack) else stack)
+
     return [
-        Diagnostic(
-            each.kind,
-            each.message,
-            each.advice,
-            [
-                Call(role, operation, [place for frame in site for place in places[frame]])
-                for role, operation, site in each.culprits
-            ],
-            each.times,
-        )
+        Diagnostic(each.kind, each.message, each.advice, [*map(call_of, each.culprits)], each.times)
         for each in findings
     ]
 

@@ -5,6 +5,7 @@ import re
 import subprocess
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from npumux_protocol.findings import Frame
@@ -45,6 +46,11 @@ def resolve(frames: Iterable[Frame]) -> dict[Frame, list[Place]]:
         lines = _source_lines(binary, [frame.address for frame in its_frames])
         places |= {frame: lines[frame.address] for frame in its_frames if frame.address in lines}
     return places
+
+
+def is_own_tool(stack: Sequence[Place]) -> bool:
+    """Whether one of npumux's tools, such as `atc`, made the call. No line of it is the user's."""
+    return bool(stack) and Path(stack[0].file).is_relative_to(Path(__file__).parents[1])
 
 
 def users_part(stack: Sequence[Place]) -> list[Place]:

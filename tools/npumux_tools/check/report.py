@@ -65,8 +65,10 @@ def _excerpt(call: Call, margin: int) -> Iterator[str]:
         yield f"{arrow} {_name(place)}"
         yield f"{_gutter(str(place.line), margin)} {source}"
         yield f"{_gutter('', margin)} " + style(f"{'^' * len(source)} {label}", fg="red")
-    else:
+    elif place.file:
         yield f"{arrow} {_name(place)}: {label}"
+    else:
+        yield f"{arrow} {label}"
     for caller in callers[:_CALLERS_SHOWN]:
         yield f"{_gutter('', margin)} called from {_name(caller)}"
 
@@ -76,8 +78,6 @@ def _gutter(number: str, margin: int, mark: str = "|") -> str:
 
 
 def _name(place: Place) -> str:
-    if not place.file:
-        return "an unknown place"
     try:
         file = place.file.removeprefix(os.path.join(os.getcwd(), ""))
     except FileNotFoundError:  # The program has removed the working directory.
