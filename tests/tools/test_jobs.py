@@ -111,11 +111,18 @@ def test_auto_counts_programs_that_have_not_attached_yet(daemon):
     assert sorted(each.stdout.readline() for each in runs) == ["0\n", "1\n"]
 
 
-@pytest.mark.parametrize("private", [[], ["--private"]])
-def test_a_program_sees_only_its_devices(daemon, private):
+@pytest.mark.parametrize(
+    ("words", "seen"),
+    [
+        ("run --device 1", "1 1"),
+        ("run --private --device 3,1", "2 1,3"),
+        ("check --device 0-3", "4 0,1,2,3"),
+    ],
+)
+def test_a_program_sees_only_its_devices(daemon, words, seen):
     program = "import acl, os; print(acl.rt.get_device_count()[0], os.environ[%r])"
     command = sys.executable, "-c", program % "ASCEND_RT_VISIBLE_DEVICES"
-    assert output(daemon, "run", *private, "--device", "1", *command) == "1 1\n"
+    assert output(daemon, *words.split(), *command).strip() == seen
 
 
 @pytest.mark.parametrize(
@@ -124,6 +131,7 @@ def test_a_program_sees_only_its_devices(daemon, private):
         (["--device", "1, 2"], "there is no device 2: they go from 0 to 1"),
         (["--device", "npu:0"], "is not auto, a device, or a list"),
         (["--device", "auto", "--memory", "2G"], "no device has room: device 0 has only 1.0 GiB"),
+        (["--private", "--device", "0-64"], "devices go from 0 to 63"),
         (["--job", " "], "cannot be blank"),
     ],
 )

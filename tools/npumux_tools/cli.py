@@ -105,7 +105,7 @@ def _program_options(command: F) -> F:
             type=parse_choice,
             metavar="LIST",
             help="The devices that it sees, such as 1 or 0,2-3, "
-            "or auto for the least loaded one that has room.",
+            "or auto for the least loaded one that has room. A private daemon gets all of them.",
         ),
         click.option(
             "--memory",
@@ -142,8 +142,10 @@ def _environment(
     return environment | {key: str(value) for key, value in given.items() if value is not None}
 
 
-def _daemon_flags(chip: Chip | None) -> list[str]:
-    return [] if chip is None else ["--chip", chip.name]
+def _daemon_flags(chip: Chip | None, devices: Choice | None) -> list[str]:
+    """A private daemon has as many devices as the program is to see."""
+    flags = [] if chip is None else ["--chip", chip.name]
+    return [*flags, "--devices", str(max(devices) + 1)] if isinstance(devices, tuple) else flags
 
 
 @npumux.command(context_settings={"allow_interspersed_args": False})
@@ -159,7 +161,7 @@ def run(
     if private:
         from .launch.run_private import run_private
 
-        run_private(command, _environment(**options), devices, _daemon_flags(chip))
+        run_private(command, _environment(**options), devices, _daemon_flags(chip, devices))
     if chip is not None:
         raise click.UsageError("--chip needs --private, as a shared daemon's chip is already set")
     from .launch.run import run
@@ -196,7 +198,7 @@ def check(
 
     environment = _environment(**options)
     environment |= checking_variables(environment, overflow)
-    check(command, environment, devices, _daemon_flags(chip), report, suppress)
+    check(command, environment, devices, _daemon_flags(chip, devices), report, suppress)
 
 
 @npumux.command()

@@ -30,7 +30,7 @@ Locate = Callable[[int, int], tuple[Shadow | View, int] | None]
 memory it gives the view in which they start."""
 
 _CACHED_OPERANDS = 16 * CACHED_KERNELS
-_BUILTIN_NAMES = {Builtin.COPY.value: "aclrtMemcpyAsync", Builtin.FILL.value: "aclrtMemsetAsync"}
+_BUILTIN_NAMES = {Builtin.COPY.value: "aclrtMemcpy", Builtin.FILL.value: "aclrtMemset"}
 _ITEM_BYTES = {each.name: each.size for each in ELEMENTS.values()}
 
 _PICKING = {
@@ -149,15 +149,15 @@ def transfer_spans(kernel: Kernel, scalars: bytes) -> list[int]:
     return [each.footprint.end for each in sorted(operands, key=attrgetter("slot"))]
 
 
-def name_of(kernel: Kernel) -> str:
+def name_of(kernel: Kernel, is_synchronous: bool = False) -> str:
     """What a finding calls a launch of the kernel."""
     if kernel.is_fused:
         return "a super kernel"
     if kernel.recipe.function == EXECUTE_MODEL:
         return "a model"
-    return (
-        f"aclnn{kernel.name}" if _is_aclnn(kernel) else _BUILTIN_NAMES.get(kernel.id, kernel.name)
-    )
+    if name := _BUILTIN_NAMES.get(kernel.id):
+        return name if is_synchronous else f"{name}Async"
+    return f"aclnn{kernel.name}" if _is_aclnn(kernel) else kernel.name
 
 
 def workspace_bytes(kernel: Kernel) -> int:

@@ -165,6 +165,8 @@ def test_a_command_outside_any_stream(program):
     program.at(2).call("run_at_once", COPY, words(other, memory), b"\x94\x40\x01\x00\x00")
     program.at(3).read(stream, other)
     assert program.found == RACE
+    named = [each.operation for each in program.findings[0].culprits]
+    assert named == ["aclrtMemsetAsync", "aclrtMemcpy"]
 
 
 def shared(exporter, importer):

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 from npumux_protocol import settings
+from npumux_protocol.limits import DEVICES_PER_DAEMON
 from npumux_protocol.messages import ChooseDevices, DevicesChosen, Variable
 
 from ..client import Client
@@ -19,9 +20,12 @@ def parse_choice(text: str) -> Choice:
     if text.strip().lower() == "auto":
         return "auto"
     try:
-        return settings.parse_numbers(text)
+        devices = settings.parse_numbers(text)
     except ValueError:
         raise ValueError(f"{text!r:.80} is not auto, a device, or a list like 0,2-3") from None
+    if max(devices) >= DEVICES_PER_DAEMON:
+        raise ValueError(f"devices go from 0 to {DEVICES_PER_DAEMON - 1} at most")
+    return devices
 
 
 def with_devices(client: Client, choice: Choice, environment: Mapping[str, str]) -> dict[str, str]:

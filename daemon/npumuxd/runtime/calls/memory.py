@@ -118,7 +118,7 @@ def run_at_once(caller: Caller, kernel: int, addresses: bytes, scalars: bytes) -
     )
     stream.needs_device = found.needs_device
     if stream.check is not None:
-        stream.check.launch(found, addresses, scalars)
+        stream.check.launch(found, addresses, scalars, is_synchronous=True)
     stream.submit(command_for(tenant, found, addresses, scalars))
 
     def finish() -> AclError | None:

@@ -100,7 +100,7 @@ class ProcessCheck:
             uses = yield from find(kernel, addresses, scalars, self.locate)
             yield from self.checker.accessing(call._replace(uses=uses), callback)
 
-        name = "aclrtMemcpy" if kernel.id == Builtin.COPY else "aclrtMemset"
+        name = name_of(kernel, is_synchronous=True)
         self.do(transferring(self.operation(name), self._running_callback()))
 
     def touch(self, access: HostAccess) -> None:
@@ -153,7 +153,14 @@ class StreamCheck:
     def submit(self, step: Step) -> None:
         self.owner.do(self._submitting(self.script, self.timeline, step))
 
-    def launch(self, kernel: Kernel, addresses: bytes, scalars: bytes, workspace: int = 0) -> None:
+    def launch(
+        self,
+        kernel: Kernel,
+        addresses: bytes,
+        scalars: bytes,
+        workspace: int = 0,
+        is_synchronous: bool = False,
+    ) -> None:
         def launching(call: Operation, script: Script | None, timeline: Timeline) -> Job:
             find = self._checker.operands.finding_uses
             uses = yield from find(kernel, addresses, scalars, self.owner.locate)
@@ -166,7 +173,7 @@ class StreamCheck:
             yield from self._submitting(script, timeline, run)
 
         self.report_refusal(kernel)
-        call = self.owner.operation(name_of(kernel))
+        call = self.owner.operation(name_of(kernel, is_synchronous))
         self.owner.do(launching(call, self.script, self.timeline))
 
     def run(self, call: Operation, operands: Iterable[tuple[int, Operand]]) -> None:
