@@ -19,12 +19,14 @@ import pytest
 
 import acl
 from rig.faults import idle_descriptors
+from rig.hccl import FP32, SUM, Rank, root_info
 from rig.processes import eventually
 from rig.pyacl import Tensor, add_up, launch, ok, start
 
 FAULTS = int(os.environ.get("CHAOS_FAULTS", "60"))
 SEED = int(os.environ.get("CHAOS_SEED", "0"))
 TENANTS = 20
+PAIRS = 2
 FAULTS_BETWEEN_CHECKS = 20
 HEAP_SLACK_BYTES = 4 << 20
 """What the daemon's allocators may keep of all that they have freed."""
@@ -60,6 +62,60 @@ def check_results(tally, seed, pipe):
         tally[one_round(stream, rng)] += 1
 
 
+def reduce_in_a_pair(tally, seed, number, pipe):
+    """All-reduces until either rank is told to stop, or the collective fails by name."""
+    ok(acl.rt.set_device(number))
+    if number == 0:
+        pipe.send(root_info())
+    rank, rng = Rank.join(number, 2, pipe.recv()), np.random.default_rng([SEED, seed])
+    pipe.send("joined")
+    while True:
+        both = rng.integers(-4, 5, (2, rng.choice([2, 1000, 1_200_000]))).astype(np.float32)
+        both[:, 0] = pipe.poll(rng.uniform(0, 0.2))
+        tensor = Tensor(both[number])
+        if rank.attempt("AllReduce", tensor, tensor, both[0].size, FP32, SUM) or rank.synchronize():
+            message = acl.get_recent_err_msg()
+            assert "engine died" in message or f"rank {1 - number} (" in message, message
+            tally[LOST] += 1
+            return
+        total = tensor.read()
+        tally[RIGHT if np.array_equal(total[1:], both.sum(axis=0)[1:]) else WRONG] += 1
+        if total[0]:
+            return
+        ok(acl.rt.free(tensor.address))
+
+
+class Pair:
+    """A job of two ranks. If one of them is struck, both must end by themselves."""
+
+    def __init__(self, chaos):
+        seed = next(chaos.seeds)
+        self.tallies = np.ndarray((2, 3), np.int64, mmap.mmap(-1, 2 * 3 * 8))
+        self.ranks = [
+            chaos.daemon.tenant(
+                partial(reduce_in_a_pair, self.tallies[number], seed, number),
+                priority=chaos.random.choice([-1, 0, 0, 1]),
+            )
+            for number in range(2)
+        ]
+        info = self.ranks[0].recv()
+        for rank in self.ranks:
+            rank.send(info)
+        assert [rank.recv() for rank in self.ranks] == ["joined"] * 2
+
+    @property
+    def has_failed(self):
+        return any(rank.has_spoken() for rank in self.ranks)
+
+    def end(self):
+        for rank in self.ranks:
+            with suppress(ConnectionError):
+                rank.send()
+        for rank in self.ranks:
+            rank.result()
+        assert not self.tallies[:, WRONG].any()
+
+
 class Chaos:
     def __init__(self, daemon):
         self.daemon = daemon
@@ -68,6 +124,7 @@ class Chaos:
         self.tallies = np.ndarray((TENANTS, 3), np.int64, mmap.mmap(-1, TENANTS * 3 * 8))
         self.seeds = count()
         self.tenants = [self.admit(place) for place in range(TENANTS)]
+        self.pairs = [Pair(self) for _ in range(PAIRS)]
         self.stopped = set()
         self.faults = Counter()
 
@@ -79,6 +136,7 @@ class Chaos:
         weights = {
             self.kill_tenant: 6,
             self.stop_tenant: 5,
+            self.kill_rank: 2,
             self.kill_engine: 8,
             self.stop_engine: 5,
             self.kill_fork_server: 0.5,
@@ -96,6 +154,14 @@ class Chaos:
         self.tenants[place].kill()
         self.stopped.discard(place)
         self.tenants[place] = self.admit(place)
+        return True
+
+    def kill_rank(self):
+        pair = self.pairs.pop(self.random.randrange(PAIRS))
+        pair.ranks.pop(self.random.randrange(2)).kill()
+        pair.ranks[0].result()
+        assert not pair.tallies[:, WRONG].any()
+        self.pairs.append(Pair(self))
         return True
 
     def stop_tenant(self):
@@ -141,6 +207,14 @@ class Chaos:
             return (self.tallies[places, RIGHT] > before).all()
 
         eventually(all_are_served)
+        for place in range(PAIRS):
+            eventually(partial(self.is_pair_served, place, self.pairs[place].tallies.copy()))
+
+    def is_pair_served(self, place, before):
+        if self.pairs[place].has_failed:
+            self.pairs[place].end()
+            self.pairs[place], before[:] = Pair(self), 0
+        return (self.pairs[place].tallies[:, RIGHT] > before[:, RIGHT]).all()
 
     def continue_tenants(self):
         while self.stopped:
@@ -152,6 +226,8 @@ class Chaos:
             tenant.send()
         for tenant in self.tenants:
             tenant.result()
+        for pair in self.pairs:
+            pair.end()
 
 
 def settle(daemon):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from npumux_protocol.c_api.layouts import layout
 from npumux_protocol.codes import AclError, Code, HcclResult, unsupported
 from npumux_protocol.hccl import CONFIG_MAGIC, NAME_BYTES, RESULTS, ROOT_INFO_BYTES
+from npumux_protocol.messages import Advisory
 
 from ...scheduler.pacing import Task
 from ...scheduler.stream import Failure
@@ -175,8 +176,14 @@ def get_name(caller: Caller, handle: int) -> bytes:
 
 @serves("HcclGetCommAsyncError")
 def get_async_error(caller: Caller, handle: int) -> int:
-    error = membership_of(caller, handle).member.error
-    return int(RESULTS.get(error.code, HcclResult.E_RUNTIME)) if error else 0
+    """The result is only a code, so the cause goes to the program's standard error, once."""
+    member = membership_of(caller, handle).member
+    if member.error is None:
+        return 0
+    if not member.is_error_shown:
+        member.is_error_shown = True
+        caller.tenant.process.tell(Advisory(f"a collective failed: {member.error.message}"))
+    return int(RESULTS.get(member.error.code, HcclResult.E_RUNTIME))
 
 
 @serves("HcclSetConfig")

@@ -3,6 +3,9 @@
 Only data orders ranks: a rank's call ends after the ranks that it takes data from have come to
 theirs. So the root of a broadcast learns nothing of the others, although here it waits for them.
 A barrier follows all ranks, and a send its receive.
+
+A wait for a rank that has not called yet holds back the checker's view of the stream, which can hide
+a race. The order matters only where ranks can touch the same memory, so only there is it fed.
 """
 
 from collections.abc import Collection, Iterable, Iterator
@@ -14,22 +17,29 @@ from ...checker.shadow import Need, Operation
 from ...scheduler.stream import Action
 from ..streams.checking import StreamCheck
 from .channels import Part
+from .communicators import Communicator
 from .plans import Buffer
 
 
-def feed(check: StreamCheck, parts: dict[Part, Operation]) -> list[Action]:
+def feed(check: StreamCheck, parts: dict[Part, Communicator], calls: dict[Part, Operation]) -> list[Action]:
     """Returns the actions that must follow the real calls, to tell the checker of their end."""
     for part in parts:
         check.submit(steps.SetFlag(_entry(part, part.seat)))
     endings = [
         check.await_flag(_entry(part, seat), consumes=False)
-        for part in parts
+        for part, communicator in parts.items()
+        if _may_share_memory(communicator)
         for seat in _awaited_seats(part)
         if seat != part.seat
     ]
-    for part, operation in parts.items():
+    for part, operation in calls.items():
         check.run(operation, [*_operands(part)])
     return endings
+
+
+def _may_share_memory(communicator: Communicator) -> bool:
+    allocators = {each.contexts.frees.allocator for each in communicator.members.values()}
+    return len(allocators) < communicator.size or any(each.has_shared for each in allocators)
 
 
 def _entry(part: Part, seat: int) -> steps.Flag:

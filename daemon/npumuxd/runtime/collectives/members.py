@@ -36,6 +36,7 @@ class Member:
     """Reached once there are none, if something waits for that."""
     error: Failure | None = None
     """The first failure of one of its collectives."""
+    is_error_shown: bool = False
     departure: str | None = None
     """Why it will make no more calls."""
 

@@ -165,7 +165,7 @@ class Memberships:
             if operation is not None:
                 operations[part] = operation
         if parts:
-            endings = checking.feed(stream.check, operations) if stream.check else ()
+            endings = checking.feed(stream.check, parts, operations) if stream.check else ()
             Run(stream, parts, self.watchdog.watch).submit()
             for ending in endings:
                 stream.submit(ending)

@@ -51,6 +51,8 @@ class Allocator:
         """How many blocks have been freed so far."""
         self.unmap_epoch = 0
         """The epoch that the latest unmapping began."""
+        self.has_shared = False
+        """Whether the program has ever exported or imported memory."""
         self._pool = pool
         self._user_quota = user_quota or UserQuota()
         self._segments: dict[int, Segment] = {}

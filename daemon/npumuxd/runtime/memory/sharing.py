@@ -44,6 +44,7 @@ class SharedMemory:
         export = MemoryExport(self._frees.allocator, block, address, size)
         key = self._directory.publish(export, uid, pids)
         self._exports[key] = export
+        self._frees.allocator.has_shared = True
         return key
 
     def exported(self, key: bytes) -> MemoryExport:
@@ -64,6 +65,7 @@ class SharedMemory:
             has_same_checker = is_checked and importer.uid == export.uid
             share_shadow(export.block, offset, self._imports[key].block, has_same_checker)
         self._imports[key].count += 1
+        self._frees.allocator.has_shared = True
         return self._imports[key].block
 
     def close_key(self, key: bytes) -> Block | None:

@@ -132,7 +132,7 @@ class VirtualMemory:
         physical.export, physical.is_blank = PhysicalExport(self._allocator, physical.block), False
         uid = self._process.account.uid
         number = int(self._directory.publish(physical.export, uid, pids, _KEY_DIGITS), 16)
-        self._exports[number] = physical.export
+        self._exports[number], self._allocator.has_shared = physical.export, True
         return number
 
     def exported(self, number: int) -> Export:
@@ -148,6 +148,7 @@ class VirtualMemory:
             raise _invalid("the exporter has ended")
         _check_room(len(self.handles), PHYSICAL_HANDLES_PER_TENANT, "physical handles")
         block = self._allocator.borrow_physical(export.allocator, export.block)
+        self._allocator.has_shared = True
         share_shadow(export.block, 0, block, is_checked and importer.uid == export.uid)
         return self._open(Physical(block, device, False))
 
