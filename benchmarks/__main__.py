@@ -11,7 +11,9 @@ from rich.table import Table
 
 from . import (
     checking,
+    collectives,
     crowd,
+    data_parallel,
     decisions,
     endurance,
     fusion,
@@ -42,6 +44,8 @@ MEASURES = {
     "fusion": fusion.measure,
     "onnx": models.onnx,
     "pytorch": models.pytorch,
+    "all-reduce": collectives.measure,
+    "ddp": data_parallel.measure,
     "service": models.service,
     "idle": idle.measure,
     "limits": limits.measure,
