@@ -34,7 +34,12 @@ _SHIM_HEADERS = (
     "collectives/arguments",
 )
 """They declare all that the rows' bodies use."""
-_INCLUDES = "".join(f'#include "{header.path}"\n' for header in HEADERS)
+_OPERATOR_HEADERS = [header for header in HEADERS if header.path.startswith("aclnnop/")]
+OPERATOR_INCLUDES = "".join(f'#include "{header.path}"\n' for header in _OPERATOR_HEADERS)
+"""Few files have these, so that a new operator does not rebuild the whole shim."""
+_INCLUDES = "".join(
+    f'#include "{header.path}"\n' for header in HEADERS if header not in _OPERATOR_HEADERS
+)
 OPENING = (
     f"// {BANNER}\n#include <cstdarg>\n{_INCLUDES}"
     '#pragma GCC diagnostic ignored "-Wunused-parameter"\n'
@@ -52,7 +57,8 @@ def files() -> Iterator[tuple[str, str]]:
         libraries[library].extend(Function(f"aclError {name}()", Home.NOWHERE) for name in names)
     libraries |= {alias: libraries[name] for alias, name in LIBRARY_ALIASES.items()}
     for library, functions in libraries.items():
-        yield f"libraries/{library}.cpp", f"{OPENING}{exports(functions)}"
+        includes = OPERATOR_INCLUDES * (LIBRARY_ALIASES.get(library, library) == "opapi")
+        yield f"libraries/{library}.cpp", f"{OPENING}{includes}{exports(functions)}"
 
 
 def _api() -> str:

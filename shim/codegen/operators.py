@@ -14,7 +14,7 @@ from npumux_protocol.operators.signature import (
     Support,
 )
 
-from .entries import OPENING, entry, exports
+from .entries import OPENING, OPERATOR_INCLUDES, entry, exports
 
 
 def files() -> Iterator[tuple[str, str]]:
@@ -24,7 +24,8 @@ def files() -> Iterator[tuple[str, str]]:
     ]
     yield (
         "core/operators.cpp",
-        f'{OPENING}#include "operators/aclnn.hpp"\n#include "base/boundary.hpp"\n\n'
+        f"{OPENING}{OPERATOR_INCLUDES}"
+        '#include "operators/aclnn.hpp"\n#include "base/boundary.hpp"\n\n'
         "using namespace npumux;\n\n"
         f'extern "C" {{\n\n{"".join(entries)}}}\n{exports(functions)}',
     )
