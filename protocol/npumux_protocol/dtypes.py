@@ -55,11 +55,12 @@ BY_NAME = {element.name: dtype for dtype, element in ELEMENTS.items()}
 _NEITHER_HOLDS_THE_OTHER = {
     frozenset({DataType.UINT8, DataType.INT8}): DataType.INT16,
     frozenset({DataType.FLOAT16, DataType.BF16}): DataType.FLOAT,
+    frozenset({DataType.DOUBLE, DataType.COMPLEX64}): DataType.COMPLEX128,
 }
 
 
 def promote(first: DataType, second: DataType) -> DataType:
-    """The type in which `aclnn` combines two of `REALS`. The rule is PyTorch's, not NumPy's."""
+    """The type in which `aclnn` combines two numbers. The rule is PyTorch's, not NumPy's."""
     wider = max(first, second, key=lambda dtype: (ELEMENTS[dtype].family, ELEMENTS[dtype].size))
     return _NEITHER_HOLDS_THE_OTHER.get(frozenset({first, second}), wider)
 

@@ -30,6 +30,7 @@ class ChipCall:
         self.inputs = [tensor for _, tensor in arguments.inputs if tensor]
         self.outputs = [tensor for _, tensor in arguments.outputs if tensor]
         self.scalar_dtypes = {each.name: dtype for each, dtype in arguments.scalar_dtypes.items()}
+        self.given = {name for name, _ in spec.attributes}
         self.attributes: dict[str, Any] = {
             **{x.name: x.default for x in signature.parameters if isinstance(x, Attribute)},
             **{name: value[0] for name, value in spec.attributes if len(value) == 1},

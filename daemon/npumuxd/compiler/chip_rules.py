@@ -69,6 +69,8 @@ def _apply(rule: ChipRule, call: ChipCall) -> Iterator[Refusal]:
             is_float32 = any(each.dtype is DataType.FLOAT for each in call.filled(rule.operands))
             if is_float32 and call.attributes["cubeMathType"] not in _LOWERING_MATH_TYPES:
                 yield Refusal("it multiplies float32 only as float16, with cubeMathType 1 or 2")
+        case rules.Required() if rule.attribute not in call.given:
+            yield Refusal(f"attribute {rule.attribute} is missing")
         case rules.Undilated():
             if any(each != 1 for each in call.attributes["dilation"]):
                 yield Refusal("dilation must be 1")

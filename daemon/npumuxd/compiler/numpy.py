@@ -8,7 +8,7 @@ from npumux_protocol.operators.signature import Attribute, InPlace, Output, Sign
 
 from .arguments import Arguments, Matched, match_inferred
 from .kernel import ABSENT, Blueprint, Layout, Piece, Recipe
-from .promotion import check_result_fits, common_dtype, conversions, inferred_dtype
+from .promotion import check_result_fits, common_dtype, conversions, inferred_dtype, result_dtype
 from .shape_rules import MOVES_ONLY, shape_rule_for
 from .shapes import Dims
 from .tensors import Tensor, as_result, check_formats_agree, dense, describe, dtype_name, spans_of
@@ -27,11 +27,11 @@ def compile_numpy(signature: Signature, spec: KernelSpec, arguments: Arguments) 
 
     widens = signature.function not in MOVES_ONLY
 
-    def layout(matched: Matched) -> Layout:
+    def layout(matched: Matched, shared: DataType) -> Layout:
         parameter, tensor = matched
         if tensor is None:
             return ABSENT
-        wanted = tensor.dtype if parameter.dtypes or signature.typing is Typing.FREE else common
+        wanted = tensor.dtype if parameter.dtypes or signature.typing is Typing.FREE else shared
         return tensor.layout._replace(via=conversions(tensor.dtype, wanted, widens))
 
     scalar_via: tuple[str, ...] = ()
@@ -41,8 +41,8 @@ def compile_numpy(signature: Signature, spec: KernelSpec, arguments: Arguments) 
         scalar_via = conversions(None, common, widens)[0 if is_comparison else -1 :]
     recipe = Recipe(
         signature.function,
-        tuple(map(layout, arguments.inputs)),
-        tuple(map(layout, outputs)),
+        tuple(layout(each, common) for each in arguments.inputs),
+        tuple(layout(each, result_dtype(signature, common)) for each in outputs),
         tuple(AttributeSpec(name, (value,)) for name, value in inference.attributes.items()),
         tuple(arguments.scalars),
         scalar_via,

@@ -4,13 +4,19 @@ from functools import reduce
 
 from npumux_protocol.dtypes import ELEMENTS, REALS, Family, converts, promote
 from npumux_protocol.enums import DataType
-from npumux_protocol.operators.signature import Output, Signature, Typing
+from npumux_protocol.operators.signature import COMPLEX, Output, Signature, Typing
 
 from .arguments import Arguments
 from .tensors import Tensor, dtype_name
 
 _HALVES = (DataType.FLOAT16, DataType.BF16)
-_USUAL = {Family.INTEGER: DataType.INT64, Family.FLOATING: DataType.FLOAT}
+_USUAL = {
+    Family.INTEGER: DataType.INT64,
+    Family.FLOATING: DataType.FLOAT,
+    Family.COMPLEX: DataType.COMPLEX64,
+}
+_PARTS = {DataType.COMPLEX64: DataType.FLOAT, DataType.COMPLEX128: DataType.DOUBLE}
+"""The dtype of a complex number's real and imaginary parts."""
 
 
 def common_dtype(signature: Signature, arguments: Arguments, named: int) -> DataType:
@@ -32,9 +38,9 @@ def common_dtype(signature: Signature, arguments: Arguments, named: int) -> Data
             raise ValueError(f"{scalar.name} has dtype {dtype_name(given)}")
         # A scalar counts only for its family, as in PyTorch.
         if scalar.is_operand and not converts(DataType(given), dtype):
-            dtype = _USUAL.get(ELEMENTS[DataType(given)].family, dtype)
+            dtype = promote(dtype, _USUAL[ELEMENTS[DataType(given)].family])
     if named != DataType.DT_UNDEFINED:
-        dtype = checked_dtype(named, REALS)
+        dtype = checked_dtype(named, REALS + COMPLEX)
     if signature.typing is Typing.FLOATING and not converts(DataType.FLOAT, dtype):
         dtype = DataType.FLOAT
     for scalar, given in arguments.scalar_dtypes.items():
@@ -48,12 +54,18 @@ def common_dtype(signature: Signature, arguments: Arguments, named: int) -> Data
 def inferred_dtype(signature: Signature, output: Output, common: DataType, named: int) -> DataType:
     if named != DataType.DT_UNDEFINED and (output.dtypes or signature.typing is Typing.FREE):
         return checked_dtype(named, output.dtypes or signature.dtypes)
-    return output.dtypes[0] if output.dtypes else common
+    return output.dtypes[0] if output.dtypes else result_dtype(signature, common)
+
+
+def result_dtype(signature: Signature, common: DataType) -> DataType:
+    """The dtype that the function gives. Only the magnitude of a complex number has another."""
+    return _PARTS.get(common, common) if signature.function == "absolute" else common
 
 
 def check_result_fits(
     signature: Signature, tensor: Tensor, inputs: list[Tensor], common: DataType
 ) -> None:
+    common = result_dtype(signature, common)
     if signature.typing is Typing.SAME and tensor.dtype != common:
         check_same([*inputs, tensor])
     if signature.typing is not Typing.FREE and not converts(common, tensor.dtype):

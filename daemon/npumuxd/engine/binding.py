@@ -18,6 +18,7 @@ from . import libraries
 from .address_space import AddressSpace, Array
 from .messages import NO_CHECKS, Checks
 from .operators import FUNCTIONS, SAFE_IN_PLACE
+from .operators.elementwise import as_number
 from .overflow import watched
 
 Bound = Callable[..., object]
@@ -111,7 +112,7 @@ def _run_converted(
 ) -> None:
     arguments = [_read(*each, copies) for each in zip(inputs, recipe.inputs, strict=True)]
     if recipe.scalar_via:
-        arguments.append(_convert(np.asarray(scalars[0]), recipe.scalar_via))
+        arguments.append(_convert(as_number(scalars[0]), recipe.scalar_via))
         scalars = scalars[1:]
     results = [
         np.empty(layout.dims, layout.via[-1]) if layout.via else out

@@ -5,6 +5,7 @@ from ..enums import DataType
 from .signature import (
     ALL_TOKENS,
     BOOLS,
+    COMPLEX,
     INDICES,
     LAYOUTS,
     MASKS,
@@ -32,6 +33,7 @@ INDEX, DIM = Input("index", INDICES), Attribute("dim", INT, "axis")
 DIMS, KEEP_DIM = Attribute("dim", INTS, "axes", ()), Attribute("keepDim", BOOL, "keep_dims", False)
 RESULT_TYPE = Attribute("dtype", DTYPE, "dtype")
 CUBE_MATH = ignored(Attribute("cubeMathType", Kind.INT8, default=0, allowed=range(5)))
+ARITHMETIC, COPYABLE = REALS + COMPLEX, MOVABLE + COMPLEX
 RECTIFIABLE = (DataType.UINT8, DataType.INT8, DataType.INT32, DataType.INT64, *CUBE_FLOATS)
 
 
@@ -46,29 +48,33 @@ def arithmetic(name: str, function: str, typing: Typing, dtypes: tuple[DataType,
     ]
 
 
-COMPARISONS = {"Eq": "equal", "Ne": "not_equal", "Lt": "less", "Le": "less_equal", "Gt": "greater", "Ge": "greater_equal"}
+COMPARISONS = (
+    ("Eq", "equal", ARITHMETIC), ("Ne", "not_equal", ARITHMETIC),
+    ("Lt", "less", REALS), ("Le", "less_equal", REALS), ("Gt", "greater", REALS), ("Ge", "greater_equal", REALS),
+)
 
 SIGNATURES = (
     # Arithmetic, comparison and select
-    *arithmetic("Add", "add", PROMOTED, REALS, ALPHA),
-    *arithmetic("Sub", "subtract", PROMOTED, NUMBERS, ALPHA),
-    *arithmetic("Mul", "multiply", PROMOTED, REALS),
-    *arithmetic("Div", "divide", FLOATING, REALS),
+    *arithmetic("Add", "add", PROMOTED, ARITHMETIC, ALPHA),
+    *arithmetic("Sub", "subtract", PROMOTED, NUMBERS + COMPLEX, ALPHA),
+    *arithmetic("Mul", "multiply", PROMOTED, ARITHMETIC),
+    *arithmetic("Div", "divide", FLOATING, ARITHMETIC),
     *(Signature(name, name.lower(), (SELF, OTHER, OUT), PROMOTED, REALS) for name in ("Maximum", "Minimum")),
-    Signature("PowTensorTensor", "power", (SELF, Input("exponent"), OUT), PROMOTED, REALS),
-    Signature("PowTensorScalar", "power", (SELF, Scalar("exponent", is_operand=True), CONST_OUT), PROMOTED, REALS, header="pow"),
-    *(Signature(f"{name}Tensor", function, (SELF, OTHER, TRUTH), PROMOTED, REALS) for name, function in COMPARISONS.items()),
-    *(Signature(f"{name}Scalar", function, (SELF, NUMBER, TRUTH), PROMOTED, REALS) for name, function in COMPARISONS.items()),
+    Signature("PowTensorTensor", "power", (SELF, Input("exponent"), OUT), PROMOTED, ARITHMETIC),
+    Signature("PowTensorScalar", "power", (SELF, Scalar("exponent", is_operand=True), CONST_OUT), PROMOTED, ARITHMETIC, header="pow"),
+    *(Signature(f"{name}Tensor", function, (SELF, OTHER, TRUTH), PROMOTED, dtypes) for name, function, dtypes in COMPARISONS),
+    *(Signature(f"{name}Scalar", function, (SELF, NUMBER, TRUTH), PROMOTED, dtypes) for name, function, dtypes in COMPARISONS),
     # CANN has no such operator. torch_npu calls it, if it is exported, for `scalar >= tensor`.
     Signature("LessScalar", "less_equal", (SELF, NUMBER, TRUTH), PROMOTED, REALS),
     *(Signature(f"Logical{name}", f"logical_{name.lower()}", (SELF, OTHER, TRUTH), PROMOTED, REALS) for name in ("And", "Or")),
     Signature("LogicalNot", "logical_not", (SELF, TRUTH), PROMOTED, REALS),
-    Signature("SWhere", "where", (Input("condition", (*BOOLS, DataType.UINT8)), SELF, OTHER, OUT), PROMOTED, REALS, header="s_where"),
+    Signature("SWhere", "where", (Input("condition", (*BOOLS, DataType.UINT8)), SELF, OTHER, OUT), PROMOTED, ARITHMETIC, header="s_where"),
     # Unary functions and activations
-    Signature("Neg", "negative", (SELF, OUT), PROMOTED, NUMBERS),
-    Signature("Abs", "absolute", (SELF, OUT), SAME, REALS),
-    Signature("Sign", "sign", (SELF, Output("result")), SAME, REALS),
-    *(Signature(name, name.lower(), (SELF, OUT), FLOATING, REALS) for name in ("Exp", "Log", "Sqrt", "Rsqrt", "Reciprocal", "Sin", "Cos", "Tanh", "Erf", "Sigmoid")),
+    Signature("Neg", "negative", (SELF, OUT), PROMOTED, NUMBERS + COMPLEX),
+    Signature("Abs", "absolute", (SELF, OUT), SAME, ARITHMETIC),
+    Signature("Sign", "sign", (SELF, Output("result")), SAME, ARITHMETIC),
+    *(Signature(name, name.lower(), (SELF, OUT), FLOATING, ARITHMETIC) for name in ("Exp", "Log", "Sqrt", "Rsqrt", "Reciprocal", "Sin", "Cos", "Sigmoid")),
+    *(Signature(name, name.lower(), (SELF, OUT), FLOATING, REALS) for name in ("Tanh", "Erf")),
     Signature("Floor", "floor", (SELF, OUT), SAME, NUMBERS + WIDE_UNSIGNED),
     *(Signature(name, name.lower(), (SELF, OUT), SAME, FLOATS) for name in ("Ceil", "Gelu")),
     Signature("Relu", "relu", (SELF, CONST_OUT), SAME, RECTIFIABLE),
@@ -84,9 +90,9 @@ SIGNATURES = (
     Signature("BatchMatMul", "matmul", (SELF, MAT2, OUT, CUBE_MATH), PROMOTED, CUBE_FLOATS, {"rank": 3}, "batch_matmul"),
     Signature("Addmm", "addmm", (SELF, Input("mat1"), MAT2, Scalar("beta", default=1), ALPHA, OUT, CUBE_MATH), PROMOTED, CUBE_FLOATS),
     # Reductions and norms
-    Signature("ReduceSum", "sum", (SELF, Attribute("dims", INTS, "axes", ()), Attribute("keepDims", BOOL, "keep_dims", False), RESULT_TYPE, OUT), PROMOTED, REALS),
-    Signature("Mean", "mean", (SELF, DIMS, KEEP_DIM, RESULT_TYPE, OUT), FLOATING, REALS),
-    Signature("Prod", "prod", (SELF, RESULT_TYPE, OUT), PROMOTED, REALS),
+    Signature("ReduceSum", "sum", (SELF, Attribute("dims", INTS, "axes", ()), Attribute("keepDims", BOOL, "keep_dims", False), RESULT_TYPE, OUT), PROMOTED, ARITHMETIC),
+    Signature("Mean", "mean", (SELF, DIMS, KEEP_DIM, RESULT_TYPE, OUT), FLOATING, ARITHMETIC),
+    Signature("Prod", "prod", (SELF, RESULT_TYPE, OUT), PROMOTED, ARITHMETIC),
     *(Signature(name, name.lower(), (SELF, DIMS, KEEP_DIM, OUT), SAME, REALS) for name in ("Amax", "Amin")),
     *(Signature(name, name.lower(), (SELF, DIM, Attribute("keepdim", BOOL, "keep_dims", False), Output("out", INDICES)), SAME, NUMBERS, header=name.lower())
       for name in ("ArgMax", "ArgMin")),
@@ -100,19 +106,19 @@ SIGNATURES = (
               (Input("x"), Input("gamma", FLOATS), Attribute("epsilon", FLOAT, "epsilon", 1e-6), Output("yOut", const=True), Output("rstdOut", STATISTICS, optional=True, const=True, any_shape=True)),
               SAME, FLOATS),
     # Moving elements
-    Signature("Cast", "cast", (SELF, RESULT_TYPE, OUT), FREE, MOVABLE),
-    Signature("InplaceCopy", "assign", (InPlace("selfRef", access=Access.WRITE), Input("src")), FREE, MOVABLE, header="copy"),
-    Signature("InplaceFillScalar", "assign", (InPlace("selfRef", access=Access.WRITE, may_overlap=True), Scalar("value", is_operand=True)), FREE, MOVABLE, header="fill_scalar"),
-    Signature("Permute", "transpose", (SELF, Attribute("dims", INTS, "order"), OUT), SAME, MOVABLE),
-    Signature("Cat", "concat", (Input("tensors", many=True), DIM, OUT), PROMOTED, REALS, {"skips_empty": True}),
-    Signature("SplitTensor", "split", (SELF, Attribute("splitSections", Kind.UNSIGNED, "size"), DIM, OUTS), SAME, MOVABLE),
-    Signature("SplitWithSize", "split", (SELF, Attribute("splitSize", INTS, "sizes"), DIM, OUTS), SAME, MOVABLE),
-    Signature("Slice", "narrow", (SELF, DIM, Attribute("start", INT, "start"), Attribute("end", INT, "end"), Attribute("step", INT, "step", 1), OUT), SAME, MOVABLE),
-    Signature("Gather", "gather", (SELF, DIM, INDEX, OUT), SAME, MOVABLE),
-    Signature("GatherV2", "take", (SELF, DIM, INDEX, OUT), SAME, MOVABLE, {"wraps": True}),
-    Signature("GatherV3", "take", (SELF, DIM, INDEX, Attribute("batchDims", INT, "batch_dims", 0), ignored(Attribute("mode", INT, default=1, allowed=range(2))), OUT), SAME, MOVABLE),
-    Signature("IndexSelect", "take", (SELF, DIM, INDEX, OUT), SAME, MOVABLE, {"is_list": True}),
-    Signature("Embedding", "take", (Input("weight"), Input("indices", INDICES), Output("out", const=True, any_shape=True)), SAME, MOVABLE, {"axis": 0}),
+    Signature("Cast", "cast", (SELF, RESULT_TYPE, OUT), FREE, COPYABLE),
+    Signature("InplaceCopy", "assign", (InPlace("selfRef", access=Access.WRITE), Input("src")), FREE, COPYABLE, header="copy"),
+    Signature("InplaceFillScalar", "assign", (InPlace("selfRef", access=Access.WRITE, may_overlap=True), Scalar("value", is_operand=True)), FREE, COPYABLE, header="fill_scalar"),
+    Signature("Permute", "transpose", (SELF, Attribute("dims", INTS, "order"), OUT), SAME, COPYABLE),
+    Signature("Cat", "concat", (Input("tensors", many=True), DIM, OUT), PROMOTED, ARITHMETIC, {"skips_empty": True}),
+    Signature("SplitTensor", "split", (SELF, Attribute("splitSections", Kind.UNSIGNED, "size"), DIM, OUTS), SAME, COPYABLE),
+    Signature("SplitWithSize", "split", (SELF, Attribute("splitSize", INTS, "sizes"), DIM, OUTS), SAME, COPYABLE),
+    Signature("Slice", "narrow", (SELF, DIM, Attribute("start", INT, "start"), Attribute("end", INT, "end"), Attribute("step", INT, "step", 1), OUT), SAME, COPYABLE),
+    Signature("Gather", "gather", (SELF, DIM, INDEX, OUT), SAME, COPYABLE),
+    Signature("GatherV2", "take", (SELF, DIM, INDEX, OUT), SAME, COPYABLE, {"wraps": True}),
+    Signature("GatherV3", "take", (SELF, DIM, INDEX, Attribute("batchDims", INT, "batch_dims", 0), ignored(Attribute("mode", INT, default=1, allowed=range(2))), OUT), SAME, COPYABLE),
+    Signature("IndexSelect", "take", (SELF, DIM, INDEX, OUT), SAME, COPYABLE, {"is_list": True}),
+    Signature("Embedding", "take", (Input("weight"), Input("indices", INDICES), Output("out", const=True, any_shape=True)), SAME, COPYABLE, {"axis": 0}),
     # Attention
     Signature("RotaryPositionEmbedding", "rotary", (Input("x"), Input("cos"), Input("sin"), Attribute("mode", INT, "mode", 0), OUT), SAME, FLOATS),
     Signature("RotaryPositionEmbeddingV2", "rotary", (Input("x"), Input("cos"), Input("sin"), Attribute("mode", INT, "mode", 0), refused(Input("rotate")), OUT), SAME, FLOATS),

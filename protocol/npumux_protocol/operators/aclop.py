@@ -60,7 +60,8 @@ SIGNATURES = (
     Signature("Delay", DELAY, (Attribute("microseconds", INT, "microseconds", allowed=range(DAY_IN_MICROSECONDS + 1)),), FREE, ()),
     # Arithmetic, comparison and select
     *(Signature(*each, (X1, X2, Y), SAME, REALS) for each in pairs("Add:add Mul:multiply")),
-    *(Signature(*each, (X1, X2, Y), SAME, NUMBERS) for each in pairs("Sub:subtract Maximum:maximum Minimum:minimum Pow:power")),
+    *(Signature(*each, (X1, X2, Y), SAME, NUMBERS) for each in pairs("Sub:subtract Maximum:maximum Minimum:minimum")),
+    Signature("Pow", "power", (X, Input("exponent"), Y), Typing.PROMOTED, NUMBERS),
     *(Signature(name, "divide", (X1, X2, Y), SAME, FLOATS) for name in ("Div", "RealDiv")),
     *(Signature(*each, (X, Y, VALUE), SAME, FLOATS) for each in pairs("Adds:add Muls:multiply")),
     *(Signature(*each, (X1, X2, Output("y", BOOLS)), SAME, REALS)

@@ -84,6 +84,13 @@ class OnCube:
 
 
 @dataclass(frozen=True)
+class Required:
+    """The call gives this attribute, which npumux could do without."""
+
+    attribute: str
+
+
+@dataclass(frozen=True)
 class Undilated:
     """Every item of the attribute `dilation` is 1."""
 
@@ -116,6 +123,7 @@ ChipRule = (
     | Rank
     | ChannelsFirst
     | OnCube
+    | Required
     | Undilated
     | NaturalExponent
     | NotOn310P

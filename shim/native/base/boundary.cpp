@@ -59,8 +59,6 @@ bool is_work(std::string_view function) {
                                     "HcclSend", "HcclRecv", "HcclBa", "HcclGroupEnd"});
 }
 
-bool has_torch_npu() { return dlopen("libtorch_npu.so", RTLD_LAZY | RTLD_NOLOAD) != nullptr; }
-
 // torch_npu launches from a thread of its own, its task queue. If a launch fails there, the thread
 // ends, and torch_npu silently drops all later work. So the queue is never told of a failure. The
 // first one is kept here, and all later work on the other threads fails with it.
@@ -98,6 +96,8 @@ aclError remember(const char* function, aclError code, const char* message) {
 }
 
 }  // namespace
+
+bool has_torch_npu() { return dlopen("libtorch_npu.so", RTLD_LAZY | RTLD_NOLOAD) != nullptr; }
 
 void check_task_queue(const char* function) {
   const Error* const failure = queue_failure;

@@ -8,6 +8,9 @@ namespace npumux {
 
 enum class Codes { acl, aclnn, hccl };
 
+// Whether the process has loaded torch_npu.
+bool has_torch_npu();
+
 // Throws if the function depends on work that was refused to torch_npu's task queue.
 void check_task_queue(const char* function);
 

@@ -4,8 +4,8 @@
 
 #include "base/boundary.hpp"
 #include "checking/reports.hpp"
-#include "memory/memory.hpp"
 #include "operators/aclnn_objects.hpp"
+#include "operators/resizing.hpp"
 #include "tenant/launch.hpp"
 #include "tenant/process.hpp"
 
@@ -52,8 +52,11 @@ size_t add(const std::vector<const aclTensor*>& handles, std::vector<TensorSpec>
 void add(const aclScalar* scalar, Values& values) {
   if (scalar == nullptr) {
     values.add(std::optional<int>{});
+  } else if (const auto found = Scalars::get(scalar);
+             const auto* parts = std::get_if<std::array<double, 2>>(&found->value)) {
+    values.add(std::vector(parts->begin(), parts->end()));  // An array would go as its bytes.
   } else {
-    std::visit([&](auto value) { values.add(value); }, Scalars::get(scalar)->value);
+    std::visit([&](auto value) { values.add(value); }, found->value);
   }
 }
 
@@ -87,26 +90,15 @@ void rebind(Operands& operands, size_t parameter, size_t member, aclTensorList* 
   rebind(operands, at(operands.starts, parameter) + member, tensor, data);
 }
 
-// What the engine writes for each resized output: its rank, and then its dims. A negative rank
-// means that the output was not asked for, and keeps its shape.
-using ShapeNote = std::array<int64_t, 1 + TENSOR_RANK>;
-
-void launch_and_resize(Tenant& self, const Executor& executor, std::vector<int64_t> addresses,
-                       aclrtStream stream) {
-  DeviceBlock notes(self, executor.resized.size() * sizeof(ShapeNote));
-  notes.use_on(self.target(stream).stream);
-  const size_t operands = executor.inputs.addresses.size() + executor.outputs.addresses.size();
-  addresses.insert(addresses.begin() + static_cast<ptrdiff_t>(operands), notes.address());
-  launch(self, *executor.kernel, addresses, executor.scalars, stream);
-  api::aclrtSynchronizeStream(stream);
-  const auto* note = reinterpret_cast<const ShapeNote*>(notes.data());
-  for (const aclTensor* handle : executor.resized) {
-    if (const int64_t rank = std::min<int64_t>(note->front(), TENSOR_RANK); rank >= 0) {
-      const auto tensor = Tensors::get(handle);
-      tensor->spec.dims.assign(note->begin() + 1, note->begin() + 1 + rank);
-      tensor->spec.strides.clear();
-    }
-    ++note;
+void launch_and_resize(Tenant& self, const Executor& executor,
+                       const std::vector<int64_t>& addresses, aclrtStream stream) {
+  const auto shapes =
+      launch_for_shapes(self, *executor.kernel, addresses, executor.scalars, stream);
+  for (size_t index = 0; index < executor.resized.size(); ++index) {
+    if (!shapes.at(index)) continue;
+    const auto tensor = Tensors::get(executor.resized[index]);
+    tensor->spec.dims = *shapes[index];
+    tensor->spec.strides.clear();
   }
 }
 

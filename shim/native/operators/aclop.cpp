@@ -1,8 +1,10 @@
 // The aclop interface, which calls operators by name.
 #include <sys/stat.h>
 
+#include "base/boundary.hpp"
 #include "memory/transfer.hpp"
 #include "operators/descriptors.hpp"
+#include "operators/resizing.hpp"
 #include "tenant/launch.hpp"
 #include "tenant/process.hpp"
 
@@ -26,14 +28,27 @@ auto operands(const char* role, int count, const Handle* const handles[]) {
   return found;
 }
 
+// torch_npu leaves the bytes of a private format, such as NC1HWC0, to the operators alone. So its
+// tensors keep their elements in the original order, at the start of the larger storage.
 TensorSpec spec_of(const TensorDesc& desc) {
-  const bool is_relaid =
-      desc.storage_format != ACL_FORMAT_UNDEFINED && desc.storage_format != desc.format;
+  const bool is_relaid = desc.storage_format != ACL_FORMAT_UNDEFINED &&
+                         desc.storage_format != desc.format && !has_torch_npu();
   return {desc.dtype,
           is_relaid ? desc.storage_format : desc.format,
           is_relaid && !desc.storage_dims.empty() ? desc.storage_dims : desc.dims,
           {},
           desc.constant};
+}
+
+// A user of torch_npu never chose the operator, so a refusal says which settings led to it.
+std::shared_ptr<const Kernel> compile(Tenant& self, const KernelSpec& spec) {
+  try {
+    return self.kernel(spec);
+  } catch (const Error& error) {
+    if (!has_torch_npu()) throw;
+    fail(error.code(), error.what(), ". torch_npu takes this legacy route for a few calls always, ",
+         "and for many under jit_compile=True or allow_internal_format=True: turn those off");
+  }
 }
 
 // A call without its buffers: the operator's name, and copies of its descriptors and attributes.
@@ -64,7 +79,9 @@ class Operator {
   }
 
   static Operator cast(const aclTensorDesc* source, const aclTensorDesc* target) {
-    return {"Cast", 1, &source, 1, &target, nullptr};
+    Operator result("Cast", 1, &source, 1, &target, nullptr);
+    result.spec_.attributes.push_back({"dst_type", Values::of(result.spec_.outputs[0].dtype)});
+    return result;
   }
 
   // Has the daemon check the call. A host input has no value before there are buffers, so if one
@@ -78,8 +95,9 @@ class Operator {
     return *this;
   }
 
-  void execute(int input_count, const aclDataBuffer* const inputs[], int output_count,
-               const aclDataBuffer* const outputs[], aclrtStream stream) const {
+  // Returns the shapes of the first outputs, if the operator is one whose run decides them.
+  FoundShapes execute(int input_count, const aclDataBuffer* const inputs[], int output_count,
+                      const aclDataBuffer* const outputs[], aclrtStream stream) const {
     if (static_cast<size_t>(input_count) != spec_.inputs.size() ||
         static_cast<size_t>(output_count) != spec_.outputs.size()) {
       fail(ACL_ERROR_INVALID_PARAM, "there must be one buffer for each descriptor");
@@ -90,7 +108,7 @@ class Operator {
 
     const auto self = tenant();
     const auto kernel =
-        on_host_.empty() ? self->kernel(spec_) : self->kernel(filled(*self, buffers));
+        on_host_.empty() ? compile(*self, spec_) : compile(*self, filled(*self, buffers));
     std::vector<int64_t> addresses(buffers.size());
     for (size_t index = 0; index < buffers.size(); ++index) {
       if (buffers[index]->size < kernel->spans[index]) {
@@ -99,7 +117,11 @@ class Operator {
       }
       addresses[index] = kernel->spans[index] ? as_number(buffers[index]->data) : 0;
     }
+    if (kernel->spans.size() > buffers.size()) {
+      return launch_for_shapes(*self, *kernel, addresses, {}, stream);
+    }
     launch(*self, *kernel, addresses, {}, stream);
+    return {};
   }
 
   // Returns each output's dtype, rank and dims. The operator must have been made with no outputs.
@@ -150,8 +172,11 @@ void api::aclopExecute(const char* opType, int numInputs, const aclTensorDesc* c
 void api::aclopExecuteV2(const char* opType, int numInputs, aclTensorDesc* inputDesc[],
                          aclDataBuffer* inputs[], int numOutputs, aclTensorDesc* outputDesc[],
                          aclDataBuffer* outputs[], aclopAttr* attr, aclrtStream stream) {
-  api::aclopExecute(opType, numInputs, inputDesc, inputs, numOutputs, outputDesc, outputs, attr,
-                    stream);
+  const auto shapes = Operator(opType, numInputs, inputDesc, numOutputs, outputDesc, attr)
+                          .execute(numInputs, inputs, numOutputs, outputs, stream);
+  for (size_t index = 0; index < shapes.size(); ++index) {
+    if (shapes[index]) TensorDescs::get(outputDesc[index])->dims = *shapes[index];
+  }
 }
 
 void api::aclopCompileAndExecute(const char* opType, int numInputs,
@@ -169,11 +194,11 @@ void api::aclopCompileAndExecute(const char* opType, int numInputs,
 void api::aclopCompileAndExecuteV2(const char* opType, int numInputs, aclTensorDesc* inputDesc[],
                                    aclDataBuffer* inputs[], int numOutputs,
                                    aclTensorDesc* outputDesc[], aclDataBuffer* outputs[],
-                                   aclopAttr* attr, aclopEngineType engineType,
-                                   aclopCompileType compileFlag, const char* opPath,
-                                   aclrtStream stream) {
-  api::aclopCompileAndExecute(opType, numInputs, inputDesc, inputs, numOutputs, outputDesc, outputs,
-                              attr, engineType, compileFlag, opPath, stream);
+                                   aclopAttr* attr, aclopEngineType, aclopCompileType compileFlag,
+                                   const char*, aclrtStream stream) {
+  check_compile_flag(compileFlag);
+  api::aclopExecuteV2(opType, numInputs, inputDesc, inputs, numOutputs, outputDesc, outputs, attr,
+                      stream);
 }
 
 void api::aclopCompile(const char* opType, int numInputs, const aclTensorDesc* const inputDesc[],

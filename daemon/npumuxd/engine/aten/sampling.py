@@ -25,6 +25,16 @@ def _seeded(draw: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
+def _with_state_on_device(seeded: Callable[..., Any]) -> Callable[..., Any]:
+    """Reads the seed and the offset from tensors. The call's own offset is added to the latter."""
+
+    def call(*arguments: Any, out: Tensor) -> Any:
+        *rest, seed, start, offset = arguments
+        return seeded(*rest, seed.item(), start.item() + offset, out=out)
+
+    return call
+
+
 def _normal(out: Tensor, mean: Any, deviation: Any) -> Tensor:
     return (
         torch.randn(out.shape, dtype=torch.promote_types(out.dtype, torch.float32)) * deviation
@@ -76,7 +86,19 @@ _DRAWS: Functions = {
     **dict.fromkeys(("DropoutGenMask", "DropoutGenMaskV2"), _dropout_mask),
 }
 
+_SEEDED = {name: _seeded(draw) for name, draw in _DRAWS.items()}
+_CAPTURABLE = "Uniform Normal Random RandomWithoutFromTo Multinomial DropoutGenMaskV2"
+
+
+def _stateless_exponential(
+    x: Tensor, seed: Tensor, start: Tensor, offset: int, rate: float, *, out: Tensor
+) -> Tensor:
+    return _SEEDED["SimThreadExponential"](x, rate, seed.item(), start.item() + offset, out=out)
+
+
 FUNCTIONS: Functions = {
-    **{name: _seeded(draw) for name, draw in _DRAWS.items()},
+    **_SEEDED,
+    **{f"{name}Tensor": _with_state_on_device(_SEEDED[name]) for name in _CAPTURABLE.split()},
+    "StatelessExponentialTensor": _stateless_exponential,
     "DropoutDoMask": dropped,
 }

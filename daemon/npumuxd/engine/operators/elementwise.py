@@ -1,7 +1,7 @@
 """Arithmetic, comparisons and activations. Each writes its output last, and all at once."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -13,12 +13,17 @@ _ERF_IS_ONE = 5
 """Far enough out that the tanh is exactly 1, which GELU of a large negative number needs."""
 
 
+def as_number(scalar: float | Sequence[float]) -> Array:
+    """A launch's scalar. A complex one comes as its two parts."""
+    return np.asarray(complex(*scalar) if isinstance(scalar, list | tuple) else scalar)
+
+
 def add(x: Array, y: Array, out: Array, alpha: float = 1) -> None:
-    np.add(x, y if alpha == 1 else y * np.asarray(alpha).astype(y.dtype), out)
+    np.add(x, y if alpha == 1 else y * as_number(alpha).astype(y.dtype), out)
 
 
 def subtract(x: Array, y: Array, out: Array, alpha: float = 1) -> None:
-    np.subtract(x, y if alpha == 1 else y * np.asarray(alpha).astype(y.dtype), out)
+    np.subtract(x, y if alpha == 1 else y * as_number(alpha).astype(y.dtype), out)
 
 
 def power(x: Array, y: Array, out: Array) -> None:
@@ -30,7 +35,7 @@ def power(x: Array, y: Array, out: Array) -> None:
     elif not y.ndim and y == 3:
         # GELU cubes, and NumPy's power is a hundred times slower.
         np.multiply(x * x, x, out)
-    elif np.any(y == 0.5):
+    elif x.dtype.kind == "f" and np.any(y == 0.5):
         # NumPy may take a square root, which differs from a power at minus infinity.
         np.power(np.where(np.isneginf(x) & (y == 0.5), -x, x), y, out)
     else:

@@ -9,7 +9,8 @@ from ..address_space import Array
 
 
 def cast(x: Array, out: Array) -> None:
-    """NaN becomes 0 in an integer dtype, as on the chip."""
+    """NaN becomes 0 in an integer dtype, as on the chip. A real dtype takes the real part."""
+    x = x.real if out.dtype.kind not in "bc" and x.dtype.kind == "c" else x
     is_to_integer = out.dtype.kind in "iu" and x.dtype.kind not in "biu"
     out[...] = np.where(np.isnan(x), x.dtype.type(0), x) if is_to_integer else x
 

@@ -1,8 +1,8 @@
-"""What the chips accept of the `aclnn` operators that NumPy computes."""
+"""What the chips accept of the operators that NumPy computes."""
 
 # ruff: noqa: E501
 
-from ..chip_rule import Dtypes, NaturalExponent, OnCube, Promoted, Rank, Table
+from ..chip_rule import Dtypes, NaturalExponent, OnCube, Promoted, Rank, Required, Table
 from .dtype_sets import (
     BOOL,
     C64,
@@ -23,6 +23,8 @@ from .dtype_sets import (
     U16,
     WIDE_UNSIGNED,
 )
+
+ACLOP_RULES: Table = {"Cast": (Required("dst_type"),)}
 
 RULES: Table = {
     "Add Adds Sub Subs Mul Muls Div Divs PowTensorTensor EqTensor NeTensor EqScalar NeScalar LogicalAnd LogicalOr Sqrt ReduceSum Prod "
