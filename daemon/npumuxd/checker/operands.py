@@ -11,6 +11,7 @@ from cachetools import LRUCache
 from npumux_protocol.dtypes import ELEMENTS
 from npumux_protocol.limits import CACHED_KERNELS
 from npumux_protocol.messages import Builtin
+from npumux_protocol.operators.aten import ATEN
 from npumux_protocol.operators.signature import Access
 
 from ..compiler.kernel import (
@@ -33,10 +34,11 @@ _CACHED_OPERANDS = 16 * CACHED_KERNELS
 _BUILTIN_NAMES = {Builtin.COPY.value: "aclrtMemcpy", Builtin.FILL.value: "aclrtMemset"}
 _ITEM_BYTES = {each.name: each.size for each in ELEMENTS.values()}
 
+_INFERENCE_ATTENTION = ("FusedInferAttention", "IncreFlashAttention", "PromptFlashAttention")
 _PICKING = {
     *("take", "gather", "box", "narrow", "where", "attention"),
     *("Index", "Take", "MaskedSelect", "EmbeddingBag", "Tril", "Triu"),
-    *(f"FusedInferAttentionScoreV{version}" for version in (2, 3, 4)),
+    *(each.name for each in ATEN if each.name.startswith(_INFERENCE_ATTENTION)),
 }
 """Functions that use only some elements of their inputs. Which ones, a launch does not tell."""
 _UPDATING = {

@@ -6,6 +6,7 @@ that step's error code.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from npumux_protocol.chip import Architecture
@@ -18,12 +19,16 @@ from .shapes import Dims
 from .tensors import Tensor
 
 _PLANNING_FAILED = AclnnCode.ERR_INNER_NULLPTR
+_LAYOUTS = ("BSH", "SBH", "BSND", "BNSD", "TND", "NTD")
+_PAGED_LAYOUTS = {3: "BSH", 4: "BNSD"}
+"""Those of a pool of blocks, by its rank."""
 _FULL_MASK_MODES = (0, 1)
 _COMPRESSED_MODES = (2, 3, 4)
 """The causal and band modes. Their mask is a triangle of one fixed size, whatever the lengths."""
 _COMPRESSED_MASK = (2048, 2048)
 _LAST_TRAINING_MODE = 6
 _TRAINING_HEAD_SIZE, _INFERENCE_HEAD_SIZE = 768, 512
+_BLOCK_ALIGNMENT = 16
 _INFERENCE_HEADS, _INFERENCE_GROUP = 256, 64
 
 
@@ -40,6 +45,7 @@ class _Problem(NamedTuple):
     value: _Axes
     mask: Tensor | None
     mode: int
+    is_packed: bool
 
     @property
     def scores(self) -> Dims:
@@ -57,6 +63,8 @@ def attention_refusals(family: Attention, call: ChipCall) -> Iterator[Refusal]:
     else:
         is_mask_checked = family is Attention.PROMPT or problem.query.length > 1
         for reason in _inference_heads(problem, is_mask_checked):
+            yield Refusal(reason, _PLANNING_FAILED)
+        for reason in _stated_sizes(family, problem, call):
             yield Refusal(reason, _PLANNING_FAILED)
         reasons = _inference_mask(problem, call.chip.architecture)
     if is_mask_checked:
@@ -86,7 +94,7 @@ def _training_mask(problem: _Problem) -> Iterator[str]:
     if problem.mode in _COMPRESSED_MODES:
         if mask.dims[-2:] != _COMPRESSED_MASK or mask.dims not in (_COMPRESSED_MASK, *shapes):
             yield _needs_compressed_mask(problem)
-    elif problem.mode in _FULL_MASK_MODES and mask.dims not in shapes:
+    elif problem.mode in _FULL_MASK_MODES and mask.dims not in shapes and not problem.is_packed:
         yield (
             f"{mask.name} must have shape [Sq, Skv], [1, 1, Sq, Skv], [B, 1, Sq, Skv] or "
             "[B, N, Sq, Skv]. It is not broadcast, so expand a padding mask"
@@ -101,6 +109,16 @@ def _inference_heads(problem: _Problem, is_prompt: bool) -> Iterator[str]:
         yield f"there must be at most {_INFERENCE_HEADS} heads"
     if is_prompt and query.heads > _INFERENCE_GROUP * problem.key.heads:
         yield f"at most {_INFERENCE_GROUP} heads of query may share one of key"
+
+
+def _stated_sizes(family: Attention, problem: _Problem, call: ChipCall) -> Iterator[str]:
+    stated = call.attributes.get("numKeyValueHeads")
+    if stated is not None and (stated or problem.query.heads) != problem.key.heads:
+        yield "numKeyValueHeads must be the number of the key's heads"
+    if family is Attention.INCREMENTAL and problem.query.length != 1:
+        yield "query must have one token"
+    if call.filled("blockTable") and call.attributes["blockSize"] % _BLOCK_ALIGNMENT:
+        yield f"blockSize must be a multiple of {_BLOCK_ALIGNMENT}"
 
 
 def _inference_mask(problem: _Problem, architecture: Architecture) -> Iterator[str]:
@@ -155,19 +173,40 @@ def _problem(call: ChipCall) -> _Problem | None:
 
     layout = attribute("inputLayout", "input_layout").partition("_")[0]
     operands = [call.filled(name) for name in ("query", "key", "value")]
-    if layout not in ("BSH", "SBH", "BSND", "BNSD") or any(len(each) != 1 for each in operands):
+    if layout not in _LAYOUTS or any(len(each) != 1 for each in operands):
         return None
-    if any(len(each.dims) != len(layout) for (each,) in operands):
+    shapes = [each.dims for (each,) in operands]
+    is_paged = bool(call.filled("blockTable"))
+    cache_layout = _PAGED_LAYOUTS.get(len(shapes[1]), "") if is_paged else layout
+    layouts = [*zip((layout, cache_layout, cache_layout), shapes, strict=True)]
+    if any(len(axes) != len(dims) for axes, dims in layouts):
         return None
-    query, key, value = (dict(zip(layout, each.dims, strict=True)) for (each,) in operands)
-    if "H" in layout:
+    query, key, value = (dict(zip(axes, dims, strict=True)) for axes, dims in layouts)
+    if "H" in query:
         heads = attribute("headNum", "numHeads", "num_heads")
-        if heads <= 0 or query["H"] % heads or key["H"] % (size := query["H"] // heads):
+        if heads <= 0 or query["H"] % heads:
             return None
-        key_heads = key["H"] // size
-        for sizes, count in ((query, heads), (key, key_heads), (value, key_heads)):
-            sizes.update(N=count, D=sizes["H"] // count)
+        query.update(N=heads, D=query["H"] // heads)
+    if "H" in key:
+        if key["H"] % query["D"]:
+            return None
+        for sizes in key, value:
+            sizes.update(N=(count := key["H"] // query["D"]), D=sizes["H"] // count)
+    _apply_lengths(call, query, "actualSeqQlen actualSeqLengths")
+    for sizes in key, value:
+        _apply_lengths(call, sizes, "actualSeqKvlen actualSeqLengthsKv", is_paged)
     axes = [_Axes(*(sizes[axis] for axis in "BNSD")) for sizes in (query, key, value)]
     masks = [each for each in call.filled("attenMask atten_mask") if each.dims]
     mode = call.attributes.get("sparseMode", 0)
-    return _Problem(axes[0], axes[1], axes[2], masks[0] if masks else None, mode)
+    return _Problem(axes[0], axes[1], axes[2], masks[0] if masks else None, mode, "T" in layout)
+
+
+def _apply_lengths(
+    call: ChipCall, sizes: dict[str, int], names: str, is_paged: bool = False
+) -> None:
+    """Packed and paged sequences have no axis of positions, so S is the longest one's length."""
+    lengths = next(filter(None, map(call.attributes.get, names.split())), (0,))
+    if "T" in sizes:
+        lengths = [end - start for start, end in pairwise((0, *lengths))]
+    if "T" in sizes or is_paged:
+        sizes.update(B=len(lengths), S=max(lengths))

@@ -113,6 +113,8 @@ class Attention(Enum):
     PROMPT = auto()
     INFERENCE = auto()
     """As `PROMPT`, but a query of one token goes to a kernel whose masks are not checked here."""
+    INCREMENTAL = auto()
+    """As `INFERENCE`, for a query of one token."""
 
 
 ChipRule = (

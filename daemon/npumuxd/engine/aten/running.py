@@ -34,15 +34,16 @@ from . import (
     products,
     recurrent,
     reductions,
+    rotary,
     sampling,
 )
 from .tensors import Functions, Tensor
 
-_WIDENING = (activations, attention, images, losses, norms, products, recurrent, reductions)
+_WIDENING = (activations, images, losses, norms, products, recurrent, reductions, rotary)
 _WIDENED = {name for family in _WIDENING for name in family.FUNCTIONS}
 FUNCTIONS: Functions = {
     name: function
-    for family in (*_WIDENING, elementwise, indexing, optimizers, sampling)
+    for family in (*_WIDENING, attention, elementwise, indexing, optimizers, sampling)
     for name, function in family.FUNCTIONS.items()
 }
 
@@ -91,8 +92,9 @@ class Call:
                 self._arguments.append(value)
         self._notes = next(sides[True], None)
         code = getattr(self._function, "__code__", None)
-        takes_out = code and code.co_kwonlyargcount
-        self._keywords = {"out": self._targets[0][1]} if takes_out else {}
+        names = code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount] if code else ()
+        offered = {"out": self._targets[0][1], "outputs": {x.name: to for x, to in self._targets}}
+        self._keywords = {name: offered[name] for name in names}
 
     def __call__(self, *scalars: Any) -> None:
         arguments = [*map(_widened, self._arguments)] if self._widens else self._arguments.copy()

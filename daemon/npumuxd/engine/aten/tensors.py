@@ -1,4 +1,4 @@
-"""The types of the ATen mappings, and two shorthands for writing them."""
+"""The types of the ATen mappings, and some shorthands for writing them."""
 
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +17,11 @@ def named(table: str, home: Any = torch) -> Functions:
     """Maps each `Name` to `home.name`, in snake case, and each `Name=other` to `home.other`."""
     pairs = (item.partition("=")[::2] for item in table.split())
     return {name: getattr(home, function or snake_case(name)) for name, function in pairs}
+
+
+def widened(x: Tensor) -> Tensor:
+    """Converts to float32, which is how half precision is computed. Float64 is left as it is."""
+    return x if x.dtype == torch.float64 else x.float()
 
 
 def gradients(forward: Callable[..., Tensor], slope: Tensor, *inputs: Tensor) -> tuple[Tensor, ...]:

@@ -1,6 +1,6 @@
 """Builds the signatures of ATen operators, and names the sets of dtypes that ATen computes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from ...dtypes import FLOATS, INTEGERS, MOVABLE, NUMBERS, WIDE_UNSIGNED
@@ -12,6 +12,7 @@ from ..signature import (
     BackEnd,
     Dtypes,
     InPlace,
+    Input,
     Operand,
     Output,
     Parameter,
@@ -60,6 +61,25 @@ def aten(
                 header=header,
                 back_end=BackEnd.ATEN,
             )
+
+
+def versions(
+    parameters: tuple[Parameter, ...], dtypes: Dtypes, *, added: Mapping[str, str], header: str = ""
+) -> Iterator[Signature]:
+    """Declares the versions of one operator, from the parameters that any of them has.
+
+    `added` gives each version's name, and the names of its parameters that some version lacks.
+    """
+    varying = {name for names in added.values() for name in names.split()}
+    for name, names in added.items():
+        lacking = varying - {*names.split()}
+        kept = tuple(each for each in parameters if each.name not in lacking)
+        yield from aten(name, kept, dtypes, header=header)
+
+
+def optional(names: str, dtypes: Dtypes = ()) -> Iterator[Input]:
+    """Declares inputs that may be null."""
+    return (Input(name, dtypes, optional=True) for name in names.split())
 
 
 def _completed(parameter: Parameter) -> Parameter:

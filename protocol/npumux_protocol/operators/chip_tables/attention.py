@@ -1,19 +1,28 @@
 """What the chips accept of the attention operators."""
 
 from ..chip_rule import Attention, Dtypes, NotOn310P, SameDtype, Table
-from .dtype_sets import BF16, CUBE_FLOATS, F16, I8
+from .dtype_sets import BF16, CUBE_FLOATS, F16, I8, I32
 
 _PROMPT = Dtypes("query key value", F16 | BF16 | I8, on_310p=F16), Attention.PROMPT
 _TRAINING = NotOn310P(), Dtypes("query", CUBE_FLOATS), SameDtype("query key value")
+_INFERENCE = Dtypes("query key value", F16 | BF16 | I8, on_310p=F16), Dtypes("blockTable", I32)
 
 RULES: Table = {
-    "FlashAttentionScore FlashAttentionScoreV2 FlashAttentionScoreV3":
+    """FlashAttentionScore FlashAttentionScoreV2 FlashAttentionScoreV3 FlashAttentionVarLenScore
+    FlashAttentionVarLenScoreV2 FlashAttentionVarLenScoreV3 FlashAttentionVarLenScoreV4
+    FlashAttentionVarLenScoreV5""":
         (*_TRAINING, Attention.TRAINING),
-    "FlashAttentionScoreGrad FlashAttentionScoreGradV2 FlashAttentionScoreGradV3":
+    """FlashAttentionScoreGrad FlashAttentionScoreGradV2 FlashAttentionScoreGradV3
+    FlashAttentionUnpaddingScoreGrad FlashAttentionUnpaddingScoreGradV2
+    FlashAttentionUnpaddingScoreGradV3 FlashAttentionUnpaddingScoreGradV4
+    FlashAttentionUnpaddingScoreGradV5""":
         (*_TRAINING, Attention.TRAINING_BACKWARD),
-    "PromptFlashAttention PromptFlashAttentionV3": _PROMPT,
-    "FusedInferAttentionScoreV2 FusedInferAttentionScoreV3 FusedInferAttentionScoreV4":
-        (NotOn310P(), Dtypes("query key value", F16 | BF16 | I8), Attention.INFERENCE),
+    "PromptFlashAttention PromptFlashAttentionV2 PromptFlashAttentionV3": _PROMPT,
+    "IncreFlashAttention IncreFlashAttentionV2": (_INFERENCE[0], Attention.INCREMENTAL),
+    "IncreFlashAttentionV3 IncreFlashAttentionV4": (*_INFERENCE, Attention.INCREMENTAL),
+    """FusedInferAttentionScore FusedInferAttentionScoreV2 FusedInferAttentionScoreV3
+    FusedInferAttentionScoreV4""":
+        (NotOn310P(), *_INFERENCE, Dtypes("pseShift", F16 | BF16), Attention.INFERENCE),
 }  # fmt: skip
 
 ACLOP_RULES: Table = {"PromptFlashAttention": _PROMPT}
