@@ -184,6 +184,7 @@ def _dtypes(dtypes: Collection[DataType]) -> str:
         if set(group) <= set(rest):
             words.append(word)
             rest = [each for each in rest if each not in group]
+    words += ["int4"] * (DataType.INT4 in dtypes)
     return ", ".join([*words, *(ELEMENTS[each].name for each in rest)])
 
 

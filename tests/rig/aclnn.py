@@ -18,7 +18,7 @@ for _name in ("Tensor", "Scalar", "IntArray", "TensorList"):
 class View(Tensor):
     """Uploads the array, and describes the part of it that `select` picks out."""
 
-    def __init__(self, array, select=lambda whole: whole):
+    def __init__(self, array, select=lambda whole: whole, format=2):
         super().__init__(array)
         part = select(array)
         dims, strides = (
@@ -29,7 +29,7 @@ class View(Tensor):
         rank, storage = c_uint64(part.ndim), (c_int64 * 1)(array.size)
         self._as_parameter_ = c_void_p(
             base.aclCreateTensor(
-                *(dims, rank, DTYPES[part.dtype], strides, c_int64(offset), 2),
+                *(dims, rank, DTYPES[part.dtype], strides, c_int64(offset), format),
                 *(storage, c_uint64(1), c_void_p(self.address)),
             )
         )

@@ -111,7 +111,11 @@ case("SwiGlu aclnnSwiGlu", [(3, 8)], lambda x: functional.silu(x[:, :4]) * x[:, 
 case("SwiGlu aclnnSwiGlu", [(4, 3)], lambda x: functional.silu(x[:2]) * x[2:], dim=0)
 
 for left, right in [((3, 5), (5, 4)), ((3, 0), (0, 2)), ((0, 5), (5, 2))]:
-    case("MatMul MatMulV2 BatchMatMul aclnnMatmul aclnnMm", [left, right], torch.matmul)
+    case(
+        "MatMul MatMulV2 BatchMatMul aclnnMatmul aclnnMm aclnnMatmulWeightNz",
+        [left, right],
+        torch.matmul,
+    )
 case(
     "MatMul MatMulV2",
     [(5, 3), (4, 5), (4,)],
@@ -131,9 +135,15 @@ for shapes in [[(5,), (5,)], [(5,), (2, 5, 3)], [(2, 3, 5), (5,)], [(2, 1, 3, 5)
     case("aclnnMatmul", shapes, torch.matmul)
 for shapes in [[(2, 3, 5), (4, 5), (4,)], [(5,), (4, 5)], [(2, 3, 0), (4, 0), (4,)]]:
     case("Linear", shapes, functional.linear)
+case("aclnnTransMatmulWeight", [(3, 5)], torch.clone)
+case(
+    "aclnnWeightQuantBatchMatmulV2 aclnnWeightQuantBatchMatmulV3",
+    [(3, 5), Operand((5, 4), "int8", 100), (4,), (4,)],
+    lambda x, weight, scale, offset: x @ ((weight + offset) * scale),
+)
 for beta in (0, 2):
     case(
-        "aclnnAddmm",
+        "aclnnAddmm aclnnAddmmWeightNz",
         [(4,), (3, 5), (5, 4)],
         lambda *x, b=beta: torch.addmm(*x, beta=b, alpha=0.5),
         beta=beta,

@@ -27,7 +27,7 @@ SIGNATURES = {each.name: each for each in ACLOP} | {
 }
 NAMES = sorted({case.name for case in CASES})
 TOLERANCES = {"float16": 1e-3, "bfloat16": 8e-3, "float32": 2e-5, "float64": 1e-11}
-SUMS_OF_PRODUCTS = ("attention", "matmul", "addmm")
+SUMS_OF_PRODUCTS = ("attention", "matmul", "addmm", "dequantised_matmul")
 
 
 def test_no_operator_lacks_a_case():
@@ -155,7 +155,7 @@ def calls(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_operator(name):
     pyacl.start()
-    is_in_place = name.startswith("aclnnInplace")
+    is_in_place = isinstance(SIGNATURES[name].parameters[0], InPlace)
     routes = [through_aclnn if name.startswith("aclnn") else through_aclop]
     routes += [] if is_in_place else [from_python]
     compared = 0

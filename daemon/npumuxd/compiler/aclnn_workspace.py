@@ -21,6 +21,7 @@ _MOST_BYTES = 16 << 20
 _NEEDS_SCRATCH = re.compile(
     r"""
     Matmul | Mm | BatchMatMul | (Inplace)?Addmm | Addbmm | Baddbmm | Addmv | Mv | Conv.*
+    | (Matmul|Addmm)WeightNz | WeightQuantBatchMatmul.* | TransMatmulWeight | Argsort
     | ReduceSum | ReduceNansum | Mean | Prod(Dim)? | Amax | Amin | Aminmax.* | Max(Dim)? | Min(Dim)?
     | ArgMax | ArgMin | LogSumExp | Std.* | Var.* | Norm | LinalgVectorNorm
     | Sort | Topk.* | Kthvalue | .*Median.* | Unique.* | Nonzero.* | MaskedSelect
@@ -65,7 +66,8 @@ def _needs_cast(signature: Signature, dtypes: set[DataType]) -> bool:
 
 def _is_contiguous(tensor: Tensor) -> bool:
     expected = ELEMENTS[tensor.dtype].size
-    for size, stride in zip(tensor.dims[::-1], tensor.layout.byte_strides[::-1], strict=True):
+    layout = tensor.layout
+    for size, stride in zip(layout.dims[::-1], layout.byte_strides[::-1], strict=True):
         if size > 1 and stride != expected:
             return False
         expected *= size

@@ -28,6 +28,7 @@ from npumux_protocol.operators.signature import (
 )
 
 from .tensors import Tensor, check_tensor, check_writable, is_absent
+from .weights import check_weight
 
 P = TypeVar("P", bound=Operand | Attribute)
 Matched = tuple[Operand, Tensor | None]
@@ -135,7 +136,8 @@ class _Operands:
         is_idle = self._has_no_result or not all(spec.dims)
         takes_any = is_idle and self._signature.back_end is BackEnd.ATEN
         dtypes = ANY if takes_any else parameter.dtypes or self._signature.dtypes
-        tensor = check_tensor(parameter.name, spec, dtypes, slot)
+        check = check_weight if parameter.is_weight else check_tensor
+        tensor = check(parameter.name, spec, dtypes, slot)
         if Access.WRITE in access and not parameter.may_overlap:
             check_writable(tensor)
         return parameter, tensor._replace(layout=tensor.layout._replace(access=access.value))

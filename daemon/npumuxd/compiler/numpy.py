@@ -32,7 +32,9 @@ def compile_numpy(signature: Signature, spec: KernelSpec, arguments: Arguments) 
         if tensor is None:
             return ABSENT
         wanted = tensor.dtype if parameter.dtypes or signature.typing is Typing.FREE else shared
-        return tensor.layout._replace(via=conversions(tensor.dtype, wanted, widens))
+        via = conversions(tensor.dtype, wanted, widens)
+        # A product widens its weight itself, a block at a time.
+        return tensor.layout._replace(via=() if parameter.is_weight and len(via) == 1 else via)
 
     scalar_via: tuple[str, ...] = ()
     if any(scalar.is_operand for scalar in arguments.scalar_dtypes):

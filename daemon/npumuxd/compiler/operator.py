@@ -11,7 +11,7 @@ from npumux_protocol.codes import AclError, AclnnCode, Code
 from npumux_protocol.limits import ATTRIBUTE_DEPTH, OPERANDS
 from npumux_protocol.messages import Interface, KernelSpec
 from npumux_protocol.operators import ACLNN, ACLOP
-from npumux_protocol.operators.signature import DELAY, BackEnd, Signature
+from npumux_protocol.operators.signature import DELAY, BackEnd, InPlace, Signature
 
 from .aclnn_workspace import workspace_bytes
 from .arguments import Arguments, match_arguments
@@ -33,7 +33,7 @@ SIGNATURES: dict[int, dict[str, Signature]] = {
         **{
             f"aclnn{each.name}": each
             for each in ACLNN
-            if each.back_end is BackEnd.NUMPY and not each.name.startswith("Inplace")
+            if each.back_end is BackEnd.NUMPY and not isinstance(each.parameters[0], InPlace)
         },
     },
 }

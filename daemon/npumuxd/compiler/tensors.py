@@ -12,7 +12,7 @@ from npumux_protocol.limits import TENSOR_BYTES, TENSOR_RANK
 from npumux_protocol.messages import KernelSpec, TensorSpec
 
 from .kernel import Layout
-from .shapes import Dims, show
+from .shapes import Dims, resized, show
 
 _ANY_ORDER = {Format.ND, Format.UNDEFINED, Format.NC, Format.NCL}
 _NAMED_AXES = {Format.NCHW, Format.NHWC, Format.HWCN, Format.NCDHW, Format.NDHWC}
@@ -24,10 +24,13 @@ class Tensor(NamedTuple):
     dtype: DataType
     format: int
     layout: Layout
+    packed_axis: int | None = None
+    """For 4-bit integers, the axis along which each byte of the layout holds two."""
 
     @property
     def dims(self) -> Dims:
-        return self.layout.dims
+        dims, axis = self.layout.dims, self.packed_axis
+        return dims if axis is None else resized(dims, axis, 2 * dims[axis])
 
 
 def check_tensor(name: str, spec: TensorSpec, dtypes: tuple[DataType, ...], slot: int) -> Tensor:
@@ -44,7 +47,7 @@ def check_tensor(name: str, spec: TensorSpec, dtypes: tuple[DataType, ...], slot
         raise ValueError(f"{name} has {len(dims)} dimensions, and the most is {TENSOR_RANK}")
     if any(size < 0 for size in dims):
         raise ValueError(f"{name} has shape {show(dims)}: give every size")
-    strides = spec.strides or _contiguous(dims)
+    strides = spec.strides or contiguous_strides(dims)
     if len(strides) != len(dims) or any(stride < 0 for stride in strides):
         raise ValueError(f"{name} has strides {show(strides)}: each dimension needs one, from 0")
 
@@ -85,8 +88,8 @@ def as_result(tensor: Tensor, dims: Dims, any_shape: bool = False) -> Tensor:
         strides = tuple(filter(None, layout.byte_strides))
         wanted = tuple(size for size in dims if size > 1)
         item = ELEMENTS[tensor.dtype].size
-        if strides == tuple(item * each for each in _contiguous(sizes)):
-            sizes, strides = wanted, tuple(item * each for each in _contiguous(wanted))
+        if strides == tuple(item * each for each in contiguous_strides(sizes)):
+            sizes, strides = wanted, tuple(item * each for each in contiguous_strides(wanted))
         if sizes == wanted:
             remaining = iter(strides)
             strides = tuple(next(remaining) if size > 1 else 0 for size in dims)
@@ -137,5 +140,5 @@ def _name(enum: type[DataType] | type[Format], value: int) -> str:
     return next((member.name for member in enum if member == value), str(value))
 
 
-def _contiguous(dims: Dims) -> Dims:
+def contiguous_strides(dims: Dims) -> Dims:
     return tuple(accumulate(reversed(dims), mul, initial=1))[-2::-1]

@@ -16,6 +16,7 @@ from ..compiler.kernel import EXTRAS, Layout, Program, Recipe
 from ..plugins.operators import installed_operator
 from . import libraries
 from .address_space import AddressSpace, Array
+from .conversion import converted
 from .messages import NO_CHECKS, Checks
 from .operators import FUNCTIONS, SAFE_IN_PLACE
 from .operators.elementwise import as_number
@@ -131,7 +132,7 @@ def _read(array: Array | None, layout: Layout, copies: bool) -> Array | None:
 
 
 def _convert(array: Array, dtypes: Sequence[str]) -> Array:
-    return reduce(lambda each, dtype: each.astype(dtype), dtypes, array)
+    return reduce(converted, dtypes, array)
 
 
 def _copy(

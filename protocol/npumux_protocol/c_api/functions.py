@@ -401,6 +401,11 @@ ACLNN_BASE = (
     shim("aclnnStatus aclnnFinalize()"),
 )
 
+MATMUL_WEIGHT = (
+    shim("aclnnStatus aclnnCalculateMatmulWeightSizeV2(const aclIntArray* tensorShape, aclDataType dataType, out uint64_t* weightTensorSize)"),
+    shim("aclnnStatus aclnnCalculateMatmulWeightSize(const aclIntArray* tensorShape, out uint64_t* weightTensorSize)", body="api::aclnnCalculateMatmulWeightSizeV2(tensorShape, ACL_FLOAT16, weightTensorSize)"),
+)
+
 SUPER_KERNEL = (
     both("aclError aclskScopeBegin(nullable const char* scopeName, nullable aclrtStream stream)"),
     both("aclError aclskScopeEnd(nullable const char* scopeName, nullable aclrtStream stream)"),
@@ -412,7 +417,7 @@ DRIVER = (
     shim("aclError drvGetDevNum(out uint32_t* num)"),
 )
 
-FUNCTIONS = (*DRIVER, *BASE_RT, *RT, *BASE_MDL, *OP, *OP_COMPILER, *MDL, *DVPP, *ACLNN_META, *ACLNN_BASE, *SUPER_KERNEL, *COMMUNICATORS, *COLLECTIVES)
+FUNCTIONS = (*DRIVER, *BASE_RT, *RT, *BASE_MDL, *OP, *OP_COMPILER, *MDL, *DVPP, *ACLNN_META, *ACLNN_BASE, *MATMUL_WEIGHT, *SUPER_KERNEL, *COMMUNICATORS, *COLLECTIVES)
 
 CALLS = (
     *(each.name for each in FUNCTIONS if each.home is not Home.SHIM),

@@ -19,9 +19,14 @@ class Header(NamedTuple):
     """Those that export its functions."""
 
 
+_ONLY_INCLUDED = ("grouped_matmul_v3", "recurrent_gated_delta_rule")
+"""The headers of operators that llama.cpp includes, and does not call."""
+
+
 def _operator_headers() -> list[Header]:
     """A header for each `aclnn` operator, and the vendor's headers that include them all."""
-    by_stem = defaultdict[str, list[Function]](list)
+    by_stem = defaultdict[str, list[Function]](list, {stem: [] for stem in _ONLY_INCLUDED})
+    by_stem["trans_matmul_weight"].extend(functions.MATMUL_WEIGHT)
     for signature in ACLNN:
         by_stem[header_stem(signature)].extend(aclnn_functions(signature))
     base = ("aclnn/aclnn_base.h", "aclnnop/aclnn_util.h")

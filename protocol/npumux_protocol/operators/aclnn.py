@@ -26,7 +26,7 @@ from .signature import (
 SAME, PROMOTED, FLOATING, FREE = Typing.SAME, Typing.PROMOTED, Typing.FLOATING, Typing.FREE
 BOOL, INT, INTS, FLOAT, DTYPE = Kind.BOOL, Kind.INT, Kind.INTS, Kind.FLOAT, Kind.DTYPE
 
-SELF, OTHER, MAT2, OUT = Input("self"), Input("other"), Input("mat2"), Output("out")
+SELF, OTHER, MAT2, OUT = Input("self"), Input("other"), Input("mat2", is_weight=True), Output("out")
 CONST_OUT, TRUTH, OUTS = Output("out", const=True), Output("out", REALS), Output("out", many=True)
 NUMBER, ALPHA = Scalar("other", is_operand=True), Scalar("alpha", default=1)
 INDEX, DIM = Input("index", INDICES), Attribute("dim", INT, "axis")
@@ -35,6 +35,11 @@ RESULT_TYPE = Attribute("dtype", DTYPE, "dtype")
 CUBE_MATH = ignored(Attribute("cubeMathType", Kind.INT8, default=0, allowed=range(5)))
 ARITHMETIC, COPYABLE = REALS + COMPLEX, MOVABLE + COMPLEX
 RECTIFIABLE = (DataType.UINT8, DataType.INT8, DataType.INT32, DataType.INT64, *CUBE_FLOATS)
+HALVES = (DataType.FLOAT16, DataType.BF16)
+WEIGHT_QUANTISED = (
+    Input("x"), Input("weight", (DataType.INT8, DataType.INT4, DataType.INT32), is_weight=True), Input("antiquantScale"), Input("antiquantOffsetOptional", optional=True),
+    refused(Input("quantScaleOptional")), refused(Input("quantOffsetOptional")), Input("biasOptional", CUBE_FLOATS, optional=True), Attribute("antiquantGroupSize", Kind.INT32, "group_size", 0),
+)
 
 
 def arithmetic(name: str, function: str, typing: Typing, dtypes: tuple[DataType, ...], *scale: Scalar) -> list[Signature]:
@@ -88,7 +93,11 @@ SIGNATURES = (
     Signature("Matmul", "matmul", (SELF, MAT2, Output("out", any_shape=True), CUBE_MATH), PROMOTED, CUBE_FLOATS),
     Signature("Mm", "matmul", (SELF, MAT2, OUT, CUBE_MATH), PROMOTED, CUBE_FLOATS, {"rank": 2}),
     Signature("BatchMatMul", "matmul", (SELF, MAT2, OUT, CUBE_MATH), PROMOTED, CUBE_FLOATS, {"rank": 3}, "batch_matmul"),
-    Signature("Addmm", "addmm", (SELF, Input("mat1"), MAT2, Scalar("beta", default=1), ALPHA, OUT, CUBE_MATH), PROMOTED, CUBE_FLOATS),
+    Signature("MatmulWeightNz", "matmul", (SELF, MAT2, OUT, CUBE_MATH), PROMOTED, CUBE_FLOATS, {"rank": 2}, "matmul"),
+    *(Signature(name, "addmm", (SELF, Input("mat1"), MAT2, Scalar("beta", default=1), ALPHA, OUT, CUBE_MATH), PROMOTED, CUBE_FLOATS, header="addmm") for name in ("Addmm", "AddmmWeightNz")),
+    Signature("WeightQuantBatchMatmulV2", "dequantised_matmul", (*WEIGHT_QUANTISED, Output("y", const=True)), SAME, HALVES, header="weight_quant_batch_matmul_v2"),
+    Signature("WeightQuantBatchMatmulV3", "dequantised_matmul", (*WEIGHT_QUANTISED, ignored(Attribute("innerPrecise", Kind.INT32, default=0, allowed=range(2))), Output("y", const=True)), SAME, HALVES,
+              header="weight_quant_batch_matmul_v3"),
     # Reductions and norms
     Signature("ReduceSum", "sum", (SELF, Attribute("dims", INTS, "axes", ()), Attribute("keepDims", BOOL, "keep_dims", False), RESULT_TYPE, OUT), PROMOTED, ARITHMETIC),
     Signature("Mean", "mean", (SELF, DIMS, KEEP_DIM, RESULT_TYPE, OUT), FLOATING, ARITHMETIC),
@@ -109,6 +118,7 @@ SIGNATURES = (
     Signature("Cast", "cast", (SELF, RESULT_TYPE, OUT), FREE, COPYABLE),
     Signature("InplaceCopy", "assign", (InPlace("selfRef", access=Access.WRITE), Input("src")), FREE, COPYABLE, header="copy"),
     Signature("InplaceFillScalar", "assign", (InPlace("selfRef", access=Access.WRITE, may_overlap=True), Scalar("value", is_operand=True)), FREE, COPYABLE, header="fill_scalar"),
+    Signature("TransMatmulWeight", "tile_weight", (InPlace("mmWeightRef"),), SAME, (DataType.UINT8, DataType.INT8, *CUBE_FLOATS)),
     Signature("Permute", "transpose", (SELF, Attribute("dims", INTS, "order"), OUT), SAME, COPYABLE),
     Signature("Cat", "concat", (Input("tensors", many=True), DIM, OUT), PROMOTED, ARITHMETIC, {"skips_empty": True}),
     Signature("SplitTensor", "split", (SELF, Attribute("splitSections", Kind.UNSIGNED, "size"), DIM, OUTS), SAME, COPYABLE),

@@ -103,6 +103,9 @@ class Operand(Parameter):
     """Whether it may have any shape with as many elements as the result."""
     may_overlap: bool = False
     """Whether its elements may share memory, since all are given the same value."""
+    is_weight: bool = False
+    """Whether it is the weight of a product, and so may have the format `FRACTAL_NZ`. If INT4 is
+    among its dtypes, an INT32 holds eight of those."""
 
 
 @dataclass(frozen=True, kw_only=True)

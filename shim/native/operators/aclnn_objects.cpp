@@ -68,7 +68,12 @@ Tensor view(const int64_t* dims, uint64_t rank, aclDataType dtype, const int64_t
 }  // namespace
 
 int64_t Tensor::address() const {
-  const size_t skipped = static_cast<size_t>(offset) * element_size(spec.dtype);
+  size_t skipped = static_cast<size_t>(offset) * element_size(spec.dtype);
+  if (spec.dtype == ACL_INT4) {
+    if (offset % 2)
+      fail(ACL_ERROR_INVALID_PARAM, "the offset of INT4 elements, ", offset, ", is odd");
+    skipped = static_cast<size_t>(offset) / 2;
+  }
   return static_cast<int64_t>(reinterpret_cast<uintptr_t>(data) + skipped);
 }
 
@@ -103,6 +108,25 @@ void api::aclGetViewStrides(const aclTensor* tensor, int64_t** strides, uint64_t
     }
   }
   hand_out(spec.strides, strides, rank);
+}
+
+// The result counts elements, once the last two axes are padded to whole tiles.
+void api::aclnnCalculateMatmulWeightSizeV2(const aclIntArray* shape, aclDataType dtype,
+                                           uint64_t* size) {
+  std::vector<int64_t> dims = IntArrays::get(shape)->items;
+  if (dims.size() < 2 || dims.size() > 6) {
+    fail(ACL_ERROR_INVALID_PARAM, "a weight has 2 to 6 dimensions, not ", dims.size());
+  }
+  std::vector<int64_t> tile(dims.size() - 2, 1);
+  tile.insert(tile.end(), {16, dtype == ACL_FLOAT16 || dtype == ACL_BF16 ? 16 : 32});
+  int64_t count = 1;
+  for (size_t axis = 0; axis < dims.size(); ++axis) {
+    if (dims[axis] < 1 || dims[axis] > TENSOR_BYTES / count) {
+      fail(ACL_ERROR_INVALID_PARAM, "a weight cannot have size ", dims[axis], " on axis ", axis);
+    }
+    count *= (dims[axis] + tile[axis] - 1) / tile[axis] * tile[axis];
+  }
+  *size = static_cast<uint64_t>(count);
 }
 
 aclScalar* api::aclCreateScalar(void* value, aclDataType dataType) {

@@ -4,7 +4,17 @@ from collections.abc import Callable
 
 from npumux_protocol.operators.signature import Value
 
-from ..shapes import Dims, Inference, axis_of, broadcast, check_stretches, gives, resized, show
+from ..shapes import (
+    Dims,
+    Inference,
+    axis_of,
+    broadcast,
+    check_shape,
+    check_stretches,
+    gives,
+    resized,
+    show,
+)
 
 
 def elementwise(*inputs: Dims, **attributes: Value) -> Inference:
@@ -66,6 +76,24 @@ def addmm(addend: Dims, x: Dims, y: Dims) -> Inference:
     return gives(result)
 
 
+def dequantised_matmul(
+    x: Dims, weight: Dims, scale: Dims, offset: Dims | None, bias: Dims | None, group_size: int
+) -> Inference:
+    """There is one scale for the weight, for each column, or for each group of a column's rows."""
+    (result,) = matmul(x, weight, bias, least_rank=2).outputs
+    rows, columns = weight[-2:]
+    if not rows:
+        raise ValueError(f"the weight has shape {show(weight)}, with no rows")
+    if group_size:
+        if group_size % 32 or not 0 < group_size < rows:
+            raise ValueError(f"the group size is {group_size}, not a multiple of 32 below {rows}")
+        check_shape("antiquantScale", scale, (-(-rows // group_size), columns))
+    elif scale not in ((1,), (1, 1), (columns,), (1, columns), (columns, 1)):
+        raise ValueError(f"antiquantScale has shape {show(scale)}, not [1] or [{columns}]")
+    check_shape("antiquantOffset", offset, scale)
+    return gives(result, group_size=group_size or rows)
+
+
 def _transposed(dims: Dims) -> Dims:
     return (*dims[:-2], dims[-1], dims[-2])
 
@@ -78,4 +106,5 @@ SHAPE_RULES: dict[str, Callable[..., Inference]] = {
     "swiglu": swiglu,
     "matmul": matmul,
     "addmm": addmm,
+    "dequantised_matmul": dequantised_matmul,
 }

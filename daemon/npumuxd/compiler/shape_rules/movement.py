@@ -114,7 +114,25 @@ def gather(x: Dims, index: Dims, axis: int) -> Inference:
     return gives(index, axis=axis)
 
 
+def tile_weight(weight: Dims) -> Inference:
+    if not 2 <= len(weight) <= 6:
+        raise ValueError(f"a weight has 2 to 6 dimensions, not {len(weight)}")
+    return gives(weight)
+
+
 SHAPE_RULES: dict[str, Callable[..., Inference]] = {
     rule.__name__: rule
-    for rule in (cast, assign, spread, transpose, concat, split, box, narrow, take, gather)
+    for rule in (
+        cast,
+        assign,
+        spread,
+        transpose,
+        concat,
+        split,
+        box,
+        narrow,
+        take,
+        gather,
+        tile_weight,
+    )
 }

@@ -60,6 +60,29 @@ def depthwise(x: Tensor, weight: Tensor, bias: Tensor, *window: Sequence[int]) -
     return torch.conv2d(x, weight, bias, *window, x.shape[1])
 
 
+def max_pool(
+    x: Tensor,
+    window: Sequence[int],
+    strides: Sequence[int],
+    pads: Sequence[int],
+    dilations: Sequence[int],
+    rounds_up: int,
+) -> Tensor:
+    """ONNX's form, in which each side has its own padding and the strides default to 1."""
+    if any(each != 1 for each in dilations):
+        raise ValueError(f"dilations is {list(dilations)}, and each must be 1")
+    if len(pads) not in (0, 1, 2, 4):
+        raise ValueError(f"pads has {len(pads)} items, not 0, 1, 2 or 4")
+    top, left, bottom, right = ([*pads] * 4 or [0] * 4)[:4]
+    row_step, column_step = ([*strides] * 2 or [1, 1])[:2]
+    padded = torch.constant_pad_nd(x, (left, right, top, bottom), -torch.inf)
+    pooled = torch.max_pool2d(padded, window, strides or 1, ceil_mode=bool(rounds_up))
+    # A window that starts in the padding after the last row or column is dropped.
+    rows = len(range(0, top + x.shape[-2], row_step))
+    columns = len(range(0, left + x.shape[-1], column_step))
+    return pooled[..., :rows, :columns]
+
+
 def tbc_backward(slope: Tensor, x: Tensor, weight: Tensor, bias: Tensor, pad: int) -> Any:
     return gradients(lambda *tensors: torch.conv_tbc(*tensors, pad), slope, x, weight, bias)
 
@@ -96,6 +119,7 @@ FUNCTIONS: Functions = {
     "AdaptiveMaxPool3dBackward": _unpooling(aten.adaptive_max_pool3d_backward),
     "MaxPool2dWithIndicesBackward": _unpooling(aten.max_pool2d_with_indices_backward),
     "MaxPool3dWithArgmaxBackward": _unpooling(aten.max_pool3d_with_indices_backward),
+    "MaxPool": max_pool,
     "MaxPool2dWithMask": pool_with_mask,
     "MaxPool2dWithMaskBackward": unpool_with_mask,
     "MaxUnpool2d": lambda x, indices, size: aten.max_unpool2d(x, indices.long(), size),

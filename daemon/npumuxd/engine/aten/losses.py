@@ -35,6 +35,12 @@ def ctc_loss(*arguments: Any) -> tuple[Tensor, None]:
     return aten._ctc_loss(*arguments)[0], None
 
 
+def softmax_cross_entropy(logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    """Each row's loss, and its gradient if that row's labels add up to 1."""
+    logs = logits.log_softmax(-1)
+    return -(labels * logs).sum(-1), logs.exp() - labels
+
+
 FUNCTIONS: Functions = {
     **named(
         """
@@ -51,6 +57,7 @@ FUNCTIONS: Functions = {
     "MultilabelMarginLoss": _with_long_target(aten.multilabel_margin_loss_forward, 1),
     "L1LossBackward": _backward(aten.l1_loss),
     "BinaryCrossEntropyWithLogitsBackward": _backward(aten.binary_cross_entropy_with_logits),
+    "SoftmaxCrossEntropyWithLogits": softmax_cross_entropy,
     "KlDiv": kl_div,
     "KlDivBackward": _backward(kl_div),
     "KlDivTargetBackward": _backward(kl_div, of=1),

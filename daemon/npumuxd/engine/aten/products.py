@@ -25,7 +25,7 @@ def svd(x: Tensor, is_full: bool, has_vectors: bool) -> tuple[Tensor, ...]:
 
 
 FUNCTIONS: Functions = {
-    **named("Mv Dot Inverse Trace Slogdet Cdist Pdist TriangularSolve"),
+    **named("Ger Mv Dot Inverse Trace Slogdet Cdist Pdist TriangularSolve"),
     **{name: _scaled(each) for name, each in named("Addbmm Baddbmm Addmm Addr").items()},
     "Addmv": lambda addend, x, y, alpha, beta: torch.addmv(addend, x, y, beta=beta, alpha=alpha),
     "LinalgCross": lambda x, y, dim: torch.linalg.cross(x, y, dim=dim),

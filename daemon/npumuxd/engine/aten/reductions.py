@@ -81,6 +81,8 @@ FUNCTIONS: Functions = {
     **dict.fromkeys(("Norm", "LinalgVectorNorm"), norm),
     "Cumsum": lambda x, dim, dtype: _as(x, dtype).cumsum(dim),
     "Cumprod": lambda x, dim, dtype: _as(x, dtype).cumprod(dim),
+    "Sum": lambda tensors: sum(tensors[1:], tensors[0]),
+    "Argsort": lambda x, dim, is_falling: x.argsort(dim=dim, descending=is_falling, stable=True),
     "Sort": lambda x, dim, is_falling: x.sort(dim=dim, descending=is_falling, stable=True),
     **dict.fromkeys(("SearchSorted", "SearchSorteds"), search),
     "Bucketize": lambda x, bounds, is_right: torch.bucketize(x, bounds, right=is_right),

@@ -61,6 +61,10 @@ def gather(x: Array, index: Array, out: Array, axis: int) -> None:
     out[...] = np.take_along_axis(x[reach], index, axis).reshape(out.shape)
 
 
+def tile_weight(*_: Array) -> None:
+    """npumux keeps a `FRACTAL_NZ` weight in row-major order, so no element moves."""
+
+
 def _check_indices(indices: Array, size: int, wraps: bool) -> None:
     for index in (indices.min(), indices.max()):
         if not (-size if wraps else 0) <= index < size:
@@ -71,6 +75,6 @@ FUNCTIONS: dict[str, Callable[..., object]] = {
     "narrow": box,
     **{
         each.__name__: each
-        for each in (cast, assign, spread, transpose, concat, split, box, take, gather)
+        for each in (cast, assign, spread, transpose, concat, split, box, take, gather, tile_weight)
     },
 }

@@ -21,6 +21,7 @@ from .rows import FLOAT8, INEXACT, NUMERIC, ORDERED, ORDINARY, aten
 FAMILIES = {
     "Reductions": (
         *aten("Max Min", (SELF, OUT), ORDERED),
+        *aten("Sum", (Input("tensors", many=True), OUT), NUMERIC),
         *aten("Median", (SELF, OUT), NUMERIC),
         *aten("NanMedian", (SELF, OUT), NUMERIC, header="median"),
         *aten("Equal", (SELF, OTHER, OUT), ANY),
@@ -47,6 +48,7 @@ FAMILIES = {
     ),
     "Sorting and searching": (
         *aten("Sort", (SELF, ignored(Attribute("stable", BOOL)), DIM, Attribute("descending", BOOL), VALUES, INDICES), ORDERED + FLOAT8),
+        *aten("Argsort", (SELF, DIM, Attribute("descending", BOOL), OUT), ORDERED),
         *aten("Topk", (SELF, Attribute("k", INT), DIM, Attribute("largest", BOOL), Attribute("sorted", BOOL), VALUES, INDICES), NUMERIC + FLOAT8),
         *aten("TopkV2",
               (SELF, Attribute("k", INT), DIM, Attribute("largest", BOOL), Attribute("sorted", BOOL), ignored(Attribute("sortPolicy", INT)), VALUES,

@@ -146,6 +146,8 @@ RULES: Table = {
     "HardtanhBackward": (Dtypes("gradOutput gradInput", CUBE_FLOATS), SameDtype("gradOutput self"), SameShape("gradOutput self")),
     "SoftplusBackward": (Dtypes("gradOutput gradInput", FLOATS), Dtypes("self", REALS), SameShape("gradOutput self gradInput")),
     "GluBackward": (Dtypes("self", FLOATS), SameDtype("gradOutput self gradInput"), SameShape("self gradInput")),
+    "GeGluV3": (Dtypes("self", CUBE_FLOATS), SameDtype("self out outGelu")),
+    "GeGluV3Backward": (Dtypes("gradOutput self gradInput", CUBE_FLOATS),),
     "SwiGluGrad": (Dtypes("gradOutput self", CUBE_FLOATS),),
     "PreluBackward": (Dtypes("self", CUBE_FLOATS), SameDtype("gradOutput self weight gradInput gradWeight"), SameShape("self gradInput")),
     # Products and linear algebra
@@ -155,6 +157,7 @@ RULES: Table = {
     "Addmv": (Dtypes("self mat vec out", REALS), OnCube("mat vec")),
     "Addr": (Dtypes("self vec1 vec2 out", REALS),),
     "InplaceAddr": (Dtypes("self vec1 vec2", REALS),),
+    "Ger": (Dtypes("self vec2 out", INTEGERS | COMPLEX | BOOL | F16 | F32 | F64), Holds("out", "self vec2"), Rank("self vec2", least=1, most=1)),
     "Mv": (Dtypes("self vec", CUBE_FLOATS), SameDtype("vec out"), OnCube("self vec")),
     "Dot": (Dtypes("self", CUBE_FLOATS | U8 | I8 | I32), SameDtype("self other out")),
     "Inverse": (Dtypes("self", COMPLEX | F16 | F32 | F64), Holds("out", "self"), SameShape("self out"), Rank("self", least=2)),

@@ -33,6 +33,7 @@ RULES: Table = {
     "AdaptiveMaxPool2dBackward AdaptiveMaxPool3dBackward": (Dtypes("self", CUBE_FLOATS), Dtypes("indices", I32 | I64), SameDtype("gradOutput self gradInput")),
     "AvgPool2dBackward": (Dtypes("gradOutput self gradInput", CUBE_FLOATS), ChannelsFirst("gradOutput self gradInput")),
     "AvgPool3dBackward": (Dtypes("gradOutput self gradInput", CUBE_FLOATS),),
+    "MaxPool": (Dtypes("self", F16 | F32), SameDtype("self out"), Rank("self", least=3, most=4)),
     "MaxPool2dWithIndices MaxPool2dWithMask": (Dtypes("self", CUBE_FLOATS), Dtypes("indices", I8 | I32 | I64), Undilated()),
     "MaxPool3dWithArgmax": (Dtypes("self", CUBE_FLOATS), Dtypes("indices", I32), SameDtype("self out"), Undilated()),
     "MaxPool2dWithIndicesBackward MaxPool2dWithMaskBackward": (Dtypes("self", CUBE_FLOATS), Dtypes("indices", I8 | I32), Undilated()),
@@ -102,6 +103,7 @@ RULES: Table = {
     "KlDivBackward": (Dtypes("gradOutput self target gradInput", CUBE_FLOATS), Holds("gradInput", "self"), SameShape("self gradInput")),
     "KlDivTargetBackward":
         (Dtypes("gradOutput self target", CUBE_FLOATS), SameDtype("target gradInput"), Holds("gradInput", "self"), SameShape("target gradInput")),
+    "SoftmaxCrossEntropyWithLogits": (Dtypes("features labels", CUBE_FLOATS),),
     "MultilabelMarginLoss": (Dtypes("self", CUBE_FLOATS), Dtypes("target", I32 | I64), SameDtype("self out isTarget")),
     "CtcLoss": (Dtypes("logProbs", FLOATS), Dtypes("targets", BOOL | I32 | I64 | F16 | F32), SameDtype("logProbs loss logAlpha")),
     "CtcLossBackward":

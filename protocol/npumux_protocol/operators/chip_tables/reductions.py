@@ -41,10 +41,12 @@ RULES: Table = {
     "Cummax Cummin": (Dtypes("self values", REALS), Dtypes("indices", I32 | I64), SameShape("self values indices")),
     "Bincount": (Dtypes("self", INTEGERS), Dtypes("weights", INTEGERS | BOOL | F16 | F32 | F64), Dtypes("out", I32 | I64 | F32 | F64)),
     "Histc": (Dtypes("self out", INTEGERS | F16 | F32),),
+    "Sum": (SameDtype("tensors out"),),
     # Sorting and searching
     "Sort": (Dtypes("self", INTEGERS | CUBE_FLOATS | BOOL), Dtypes("values", REALS), Dtypes("indices", I64), SameShape("self values indices")),
     "Topk": (Dtypes("self", NUMBERS | WIDE_UNSIGNED), SameDtype("self values")),
     "Kthvalue": (Dtypes("self", INTEGERS | WIDE_UNSIGNED | CUBE_FLOATS), SameDtype("self values")),
+    "Argsort": (Dtypes("self", INTEGERS | CUBE_FLOATS), Dtypes("out", I64), SameShape("self out")),
     "SearchSorted": (Dtypes("sortedSequence self", INTEGERS | F16 | F32 | F64), SameShape("self out")),
     "SearchSorteds": (Dtypes("sortedSequence", INTEGERS | F16 | F32 | F64),),
     "Bucketize": (Dtypes("self boundaries", INTEGERS | CUBE_FLOATS), SameShape("self out")),
