@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-
 from rig.processes import NPUMUX
 from with_torch.ranks import parallel
 

@@ -4,8 +4,8 @@ Only data orders ranks: a rank's call ends after the ranks that it takes data fr
 theirs. So the root of a broadcast learns nothing of the others, although here it waits for them.
 A barrier follows all ranks, and a send its receive.
 
-A wait for a rank that has not called yet holds back the checker's view of the stream, which can hide
-a race. The order matters only where ranks can touch the same memory, so only there is it fed.
+A wait for a rank that has not called yet holds back the checker's view of the stream, which can
+hide a race. The order matters only where ranks can touch the same memory, so only there is it fed.
 """
 
 from collections.abc import Collection, Iterable, Iterator
@@ -21,7 +21,9 @@ from .communicators import Communicator
 from .plans import Buffer
 
 
-def feed(check: StreamCheck, parts: dict[Part, Communicator], calls: dict[Part, Operation]) -> list[Action]:
+def feed(
+    check: StreamCheck, parts: dict[Part, Communicator], calls: dict[Part, Operation]
+) -> list[Action]:
     """Returns the actions that must follow the real calls, to tell the checker of their end."""
     for part in parts:
         check.submit(steps.SetFlag(_entry(part, part.seat)))

@@ -185,7 +185,9 @@ def test_a_slow_rank_is_no_deadlock(cluster, ranks):
     assert cluster.runtime.deadline is None
 
 
-@pytest.mark.parametrize("options", [{"timeout": b"3"}, {"config": config(b"a", 3), "timeout": b"9"}])
+@pytest.mark.parametrize(
+    "options", [{"timeout": b"3"}, {"config": config(b"a", 3), "timeout": b"9"}]
+)
 def test_a_wait_times_out(cluster, options):
     first = cluster.ranks(**options)[0]
     first.call("Barrier")
