@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # The processes that `make test` runs in. With 0 it runs in pytest's own.
 WORKERS ?= 2
+# With on or off, the tenants in `make test` ask for a lane at every chance, or never.
+LANES ?=
 
 # What the toolkit folder is built from. Other Python changes need no rebuild.
 BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find protocol shim systemd -type f -not -name '*.pyc')
@@ -22,7 +24,7 @@ demo: .venv/built
 	$(BIN)/npumux demo
 
 test: .venv/built .venv/extra-test
-	$(BIN)/python -B -m pytest -n $(WORKERS)
+	$(BIN)/python -B -m pytest -n $(WORKERS) $(LANES:%=--lanes %)
 
 test-all: test test-with-torch test-as-tenant sweep
 

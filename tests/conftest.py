@@ -32,10 +32,12 @@ def pytest_unconfigure():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _clean_surroundings():
+def _clean_surroundings(pytestconfig):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith(("NPUMUX_", "ASCEND_"))]:
             patch.delenv(name)
+        if lanes := pytestconfig.getoption("lanes"):
+            patch.setenv("NPUMUX_LANE_AFTER", {"on": "1", "off": "0"}[lanes])
         yield
     assert psutil.Process().children(recursive=True) == []
 
@@ -92,6 +94,11 @@ def pytest_addoption(parser):
         "--sanitizer",
         choices=("address", "thread"),
         help="Run only the native tests, against the toolkit folder in build/SANITIZER.",
+    )
+    parser.addoption(
+        "--lanes",
+        choices=("on", "off"),
+        help="Have tenants ask for a lane at every chance, or never.",
     )
 
 

@@ -56,6 +56,17 @@ class RunBatch:
 
 
 @dataclass(slots=True)
+class OfferLane:
+    """Until the next step, the tenant may send this stream's launches to this idle engine."""
+
+    tenant: TenantId
+    ticket: int
+    stream: int
+    device: int
+    engine: EngineId
+
+
+@dataclass(slots=True)
 class PauseEngine:
     """End the batch after the running command."""
 
@@ -179,5 +190,5 @@ class TenantClosed:
 
 EngineEffect = StartEngine | RunBatch | PauseEngine | StopEngine | ContinueEngine | KillEngine
 MemoryEffect = AddSegment | OpenFile | MapSegment | LendSegment | DropSegment | ReadWord
-TenantEffect = Tell | Evict | TenantClosed
+TenantEffect = Tell | OfferLane | Evict | TenantClosed
 Effect = EngineEffect | LoadLibraries | MemoryEffect | StartCompiling | KillCompiler | TenantEffect

@@ -12,7 +12,13 @@ STREAM_CREDITS = 4096
 CREDIT_BATCH = 1024
 """Credits go back this many at a time, so a launch costs no message in return."""
 
-LAUNCHES_A_MESSAGE = 128
+LAUNCHES_A_MESSAGE = 256
+
+LANE_AFTER = 32
+"""A tenant asks for a lane once it has waited for each of this many launches in a row."""
+
+LAUNCHES_A_LANE = 2048
+"""The launches after which a lane is used up. A stream has credits for them all."""
 
 QUEUED_PER_TENANT = 1 << 20
 """Commands over all of a tenant's streams: as many as 256 full ones hold."""

@@ -57,7 +57,7 @@ class Attach(NamedTuple):
 
 
 class Attached(NamedTuple):
-    """Carries two listening sockets, to which the daemon connects: for commands, for notices."""
+    """Carries three listening sockets: for commands, for notices, and for lanes to engines."""
 
 
 class OpenSegment(NamedTuple):
@@ -237,6 +237,17 @@ class Launches(NamedTuple):
     """The first launch's origin. Each later one's is 1 more."""
 
 
+class LaneLaunch(NamedTuple):
+    """A `Launch` that is sent to an engine. If the lane closes first, the daemon is sent it too."""
+
+    number: int
+    stream: int
+    kernel: int
+    addresses: bytes
+    scalars: bytes
+    origin: int
+
+
 class RecordEvent(NamedTuple):
     stream: int
     event: int
@@ -256,6 +267,7 @@ class Follow(NamedTuple):
 
     ticket: int
     target: int
+    wants_lane: bool = False
 
 
 class Unfollow(NamedTuple):
@@ -436,6 +448,21 @@ class WatchClosed(NamedTuple):
     watch: int
 
 
+class LaneOpened(NamedTuple):
+    """Until the tenant next sends the daemon anything, it may send launches to this engine."""
+
+    ticket: int
+    """That of the `Follow` which asked for it."""
+    stream: int
+    engine: int
+    number: int
+    """The first launch's number. Each later one's is 1 more."""
+
+
+class LaneClosed(NamedTuple):
+    """The engine takes no more launches."""
+
+
 class Credit(NamedTuple):
     stream: int
     commands: int
@@ -510,6 +537,7 @@ Answer = (
 Request = (
     Launch
     | Launches
+    | LaneLaunch
     | RecordEvent
     | WaitEvent
     | Follow
@@ -530,6 +558,8 @@ Notice = (
     | Advisory
     | WatchOpened
     | WatchClosed
+    | LaneOpened
+    | LaneClosed
     | Credit
     | ContextOpened
     | ContextChanged

@@ -48,6 +48,7 @@ class Core:
         self.killed = []
         self.segments = defaultdict(set)
         self.reads = []
+        self.lanes = []
         self.job = None
         self.is_patient = True
         """Whether a step is followed by as many as it takes to finish what it put off."""
@@ -128,6 +129,8 @@ class Core:
                 self.batches[engine] = [
                     each._replace(kernel=_define(each.kernel)) for each in commands
                 ]
+            case e.OfferLane():
+                self.lanes.append(effect)
             case e.KillEngine(engine) if engine in self.engines:
                 self.killed.append(engine)
             case e.AddSegment(tenant, address):

@@ -52,7 +52,7 @@ class LyingDaemon(ExitStack):
             if answer is None:
                 return False
             if type(answer) is Attached:
-                fds = self._intercept(*(self.enter_context(accept(fd)) for fd in fds))
+                fds[:2] = self._intercept(*(self.enter_context(accept(fd)) for fd in fds[:2]))
             for fd in fds:
                 loans.callback(os.close, fd)
             if self.told == self._lie_at and self._fuzzer.random() < 0.3:

@@ -85,7 +85,8 @@ class RawTenant(ExitStack):
         variables = [Variable(f"NPUMUX_{key.upper()}", each) for key, each in settings.items()]
         answer, listeners = self.control.ask(Attach(b"raw", variables), pidfd)
         assert type(answer) is Attached, answer
-        self.commands, self.notices = (self.enter_context(accept(fd)) for fd in listeners)
+        self.commands, self.notices = (self.enter_context(accept(fd)) for fd in listeners[:2])
+        self.lane_listener = self.enter_context(socket.socket(fileno=listeners[2]))
         self.heard = []
 
     def write(self, data):

@@ -23,6 +23,10 @@ def test_threads_in_c(daemon, native, libraries):
     assert native.run(daemon, program) == "all sums are right\n"
 
 
+def test_threads_share_a_stream_that_has_a_lane(daemon, native):
+    assert native.run(daemon, native.build(PROGRAMS / "lane.c")) == "all sums are right\n"
+
+
 def test_a_watcher_sees_streams_come_and_go(daemon, native):
     assert native.run(daemon, native.build(PROGRAMS / "stream_watcher.c")) == "saw 1 3\nsaw 2 3\n"
 

@@ -16,6 +16,7 @@ from ..compiler.kernel import PROGRAMS, Program
 from ..system.packets import PACKET_BYTES, Joiner
 from .address_space import AddressSpace
 from .binding import Bound, bind, bind_program
+from .lane import Lane
 from .messages import (
     CODEC,
     FINISHED,
@@ -25,6 +26,7 @@ from .messages import (
     Define,
     Forget,
     Map,
+    OpenLane,
     Report,
     Run,
     SetPlacement,
@@ -33,7 +35,7 @@ from .messages import (
 )
 from .resources import Resources
 
-_FD_SPACE = socket.CMSG_SPACE(4)
+_FD_SPACE = socket.CMSG_SPACE(8)
 _BOUND_PROGRAMS = 64
 """How many fused programs are cached. It is small, since one may hold thousands of views."""
 
@@ -47,6 +49,7 @@ class Engine:
         self._resources = resources
         self._space = AddressSpace()
         self._checks = NO_CHECKS
+        self._lane: Lane | None = None
         self._kernels: dict[int, Define] = {}
         self._bound = lru_cache(CACHED_KERNELS)(self._bind)
         self._program = lru_cache(_BOUND_PROGRAMS)(self._decode_program)
@@ -65,6 +68,8 @@ class Engine:
             match CODEC.decode(message):
                 case Run() as batch:
                     self._connection.send(CODEC.encode(self._run(batch)))
+                case OpenLane() as opening:
+                    self._serve_lane(opening, *_descriptors(ancillary, 2))
                 case Define() as definition:
                     self._kernels[definition.kernel] = definition
                 case Forget():
@@ -74,9 +79,7 @@ class Engine:
                 case Checks() as checks:
                     self._checks = checks
                 case Map(address, length, offset, reservation, room):
-                    if not ancillary:
-                        raise OSError(errno.EMFILE, "a segment's descriptor was dropped")
-                    fd = memoryview(ancillary[0][2]).cast("i")[0]
+                    (fd,) = _descriptors(ancillary, 1)
                     if reservation:
                         self._space.place(address, length, fd, reservation, room)
                     else:
@@ -87,6 +90,16 @@ class Engine:
                     self._bound_program.cache_clear()
                     self._space.unmap(address)
 
+    def _serve_lane(self, opening: OpenLane, tokens: int, tenant_fd: int) -> None:
+        if self._lane is None:
+            with self._resources.outside_scratch():  # ZeroMQ's threads need stacks.
+                self._lane = Lane(self._connection, self._page, opening.name, tenant_fd)
+        os.close(tenant_fd)
+        news = self._lane.serve(opening.first, tokens, self._kernels, self._run)
+        os.close(tokens)
+        if news is not None:
+            self._connection.send(CODEC.encode(news))
+
     def _run(self, batch: Run) -> Report:
         page, bound, is_timed = self._page, self._bound, batch.is_timed
         finished, error, ends = 0, "", []
@@ -94,7 +107,8 @@ class Engine:
             if page[PAUSE]:
                 break
             try:
-                outcome = bound(kernel, addresses)(*(msgpack.unpackb(scalars) if scalars else ()))
+                call = bound(kernel, addresses)
+                outcome = call(*msgpack.unpackb(scalars)) if scalars else call()
             except MemoryError as fault:
                 error = f"{self._kernels[kernel].name} {self._resources.explain(fault)}"
                 break
@@ -123,3 +137,10 @@ class Engine:
 
     def _decode_program(self, kernel: int) -> Program:
         return PROGRAMS.decode(self._kernels[kernel].recipe.program)
+
+
+def _descriptors(ancillary: list[tuple[int, int, bytes]], count: int) -> list[int]:
+    fds = memoryview(ancillary[0][2]).cast("i").tolist() if ancillary else []
+    if len(fds) != count:
+        raise OSError(errno.EMFILE, "a descriptor from the daemon was dropped")
+    return fds

@@ -1,20 +1,34 @@
 """The messages between the daemon and an engine, and the layout of the page that they share."""
 
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from npumux_protocol.chip import DEFAULT_CHIP
+from npumux_protocol.limits import BYTES_A_COMMAND
 from npumux_protocol.messages import Values
 from npumux_protocol.wire import Codec
 
 from ..compiler.kernel import Recipe
 
-PAGE_BYTES = 24
 PAUSE = 0
 """The index of the word that the daemon sets to end a batch after its running command."""
 FINISHED = 1
 """The index of the engine's count of finished commands, which can be read after a crash."""
 REFUSAL = 2
 """The index of the errno with which the host refused the engine something, if it did."""
+LANE_BUSY = 3
+"""The index of two words that hold the time which a lane's finished launches have taken.
+
+The first is for an even number of launches and the second for an odd one, so that the daemon never
+reads the word that the engine is writing.
+"""
+LANE_STARTED = 5
+"""The index of the time at which a lane's latest launch began."""
+LANE_SIZE = 6
+"""The index of that launch's size in bytes."""
+LANE_REQUEST = 7
+"""The index of the word from which on the page holds that launch, as the tenant packed it."""
+LANE_REQUEST_BYTES = 2 * BYTES_A_COMMAND
+PAGE_BYTES = 8 * LANE_REQUEST + LANE_REQUEST_BYTES
 
 READY = b"ready"
 """What a fork server sends once it has started. Anything else says why it cannot."""
@@ -93,9 +107,19 @@ class Report(NamedTuple):
     """The fields of a `Remark` about the last command that finished. It ends the batch early."""
 
 
-EngineMessage = (
-    Forked | Started | SetPlacement | Checks | Map | Unmap | Define | Forget | Run | Report
-)
-CODEC: Codec[EngineMessage] = Codec(
-    (Forked, Started, SetPlacement, Checks, Map, Unmap, Define, Forget, Run, Report)
-)
+class OpenLane(NamedTuple):
+    """Take launches from the tenant. The pipe of tokens and the tenant's socket come with it."""
+
+    first: int
+    """The number of the first launch."""
+    name: int
+    """What the tenant knows this engine as."""
+
+
+class Declined(NamedTuple):
+    """The engine has left a lane's launch alone. This wakes the daemon, which closes the lane."""
+
+
+_Order = SetPlacement | Checks | Map | Unmap | Define | Forget | Run | OpenLane
+EngineMessage = Forked | Started | _Order | Report | Declined
+CODEC: Codec[EngineMessage] = Codec(get_args(EngineMessage))

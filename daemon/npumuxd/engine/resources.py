@@ -2,8 +2,8 @@
 
 import os
 import resource
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 
 import numpy as np
 from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
@@ -36,20 +36,26 @@ class Resources:
         if self._placement == (threads, cpus):
             return
         self._placement = threads, cpus
+        with self.outside_scratch():
+            for thread in os.listdir("/proc/self/task"):
+                with suppress(ProcessLookupError):
+                    os.sched_setaffinity(int(thread), cpus or self._all_cpus)
+            # Libraries that load later read their thread count from these variables.
+            os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
+            self._libraries.limit(limits=threads)
+            for library in libraries.loaded.values():
+                library.use_threads(threads)
+            # BLAS exits if it cannot get its stacks and buffers, so it must allocate them before
+            # the limit applies.
+            matrix = np.zeros(_WARM_UP_SHAPE, np.float32)
+            np.matmul(matrix, matrix)
+
+    @contextmanager
+    def outside_scratch(self) -> Iterator[None]:
+        """Memory that is taken in this block does not count as scratch memory."""
         resource.setrlimit(resource.RLIMIT_DATA, self._outer_limits)
         before = linux.private_bytes() if self._idle_bytes else 0
-        for thread in os.listdir("/proc/self/task"):
-            with suppress(ProcessLookupError):
-                os.sched_setaffinity(int(thread), cpus or self._all_cpus)
-        # Libraries that load later read their thread count from these variables.
-        os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
-        self._libraries.limit(limits=threads)
-        for library in libraries.loaded.values():
-            library.use_threads(threads)
-        # BLAS exits if it cannot get its stacks and buffers, so it must allocate them before the
-        # limit applies.
-        matrix = np.zeros(_WARM_UP_SHAPE, np.float32)
-        np.matmul(matrix, matrix)
+        yield
         self._idle_bytes += linux.private_bytes() - before
         soft, hard = self._outer_limits
         most = self._idle_bytes + self._scratch_bytes

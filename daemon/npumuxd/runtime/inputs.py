@@ -49,6 +49,27 @@ class EngineLost:
 
 
 @dataclass(slots=True)
+class LaneUsed:
+    """A lane has closed, after its engine finished these launches."""
+
+    tenant: TenantId
+    stream: int
+    launches: int
+    latest: int
+    """The number of the last of them."""
+    busy_ns: Nanoseconds
+
+
+@dataclass(slots=True)
+class LaneAdopted:
+    """A lane has closed while its engine was running this packed `LaneLaunch`."""
+
+    tenant: TenantId
+    stream: int
+    request: bytes
+
+
+@dataclass(slots=True)
 class WordRead:
     token: int
     word: int
@@ -77,6 +98,8 @@ Input = (
     | Received
     | EngineReported
     | EngineLost
+    | LaneUsed
+    | LaneAdopted
     | WordRead
     | Compiled
     | LibrariesLoaded

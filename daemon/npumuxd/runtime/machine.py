@@ -21,6 +21,7 @@ from .faults.injector import Injector
 from .kernels.cache import KernelCache
 from .kernels.libraries import LibraryLoads
 from .memory.pool import MemoryPool
+from .streams.stream import TenantStream
 from .streams.value_waits import ValueWaits
 
 
@@ -62,5 +63,7 @@ class Machine:
         self.kernels = KernelCache(self.scheduler, self.effects, config.chip)
         self.libraries = LibraryLoads(self.effects)
         self.faults = Injector(self.scheduler)
+        self.lane_request: tuple[int, TenantStream] | None = None
+        """The ticket and stream of the latest synchronisation that asked for a lane."""
         self.handles = count(first_handle, 16)
         """No handle is used twice, so a stale handle or another tenant's is always refused."""

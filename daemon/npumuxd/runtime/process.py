@@ -99,6 +99,8 @@ class Process:
         """For a checked process, the thread and place of the request that is being served."""
         self.scheduler = scheduler
         self.blocked_calls = BlockedCalls()
+        self.latest_lane_launch = 0
+        """The number of the latest launch that has come by way of a lane."""
         self.is_evicted = False
         self.has_left = False
         self._effects = effects

@@ -24,7 +24,7 @@ from ..effects import Compute, Effect, Evict, TenantId, evicted_for_bug
 from ..scheduler.pacing import emptying
 from ..scheduler.stream import Account, Hints, Nanoseconds
 from ..scheduler.tracer import Feed, Tracer
-from . import administration, calls, placement
+from . import administration, calls, lanes, placement
 from .access.rules import Identity, Rule
 from .access.users import User
 from .addressing import whole_job
@@ -35,6 +35,8 @@ from .inputs import (
     EngineReported,
     HostIsShort,
     Input,
+    LaneAdopted,
+    LaneUsed,
     LibrariesLoaded,
     Received,
     TenantAttached,
@@ -88,6 +90,9 @@ class Runtime:
                 scheduler.engine_reported(each.engine, each.finished, each.error, each.ends)
             elif isinstance(each, EngineLost):
                 scheduler.engine_lost(each.engine, each.finished, each.cause)
+            elif isinstance(each, LaneUsed | LaneAdopted):
+                if user := self._tenants.get(each.tenant):
+                    scheduler.pacer.guard(user.account, lanes.take_over, user, each)
             elif isinstance(each, WordRead):
                 machine.value_waits.heard(each.token, each.word)
             elif isinstance(each, Compiled):
@@ -107,6 +112,8 @@ class Runtime:
             scheduler.decide()
             if not self._evictions:
                 break
+        if machine.lane_request is not None and not self.held_requests:
+            lanes.answer_request(machine)
         effects = machine.effects.copy()
         machine.effects.clear()
         return effects

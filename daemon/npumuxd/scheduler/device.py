@@ -62,6 +62,10 @@ class Device:
         self._draining: int | None = None
         """At level 1, the commands left to a holder whose turn is over."""
 
+    def is_free_for(self, stream: Stream, now: Nanoseconds) -> bool:
+        """Whether the stream would get the device at once, and for as long as it likes."""
+        return not self._is_admitted and self._gate.time_left(stream, now) is None
+
     def ready(self, stream: Stream, now: Nanoseconds) -> None:
         self.charge(now)
         stream.waiting_since = now

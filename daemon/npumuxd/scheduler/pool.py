@@ -39,6 +39,11 @@ class EnginePool:
         self._leases[engine] = stream
         return engine
 
+    def next_engine(self, account: Account) -> EngineId | None:
+        """The idle engine that the tenant's next lease will take."""
+        idle = self._idle.get(account)
+        return idle[-1] if idle else None
+
     def lessee(self, engine: EngineId) -> Stream | None:
         return self._leases.get(engine)
 

@@ -124,6 +124,13 @@ class Scheduler:
             self._tracer.finish()
         self._tracer = tracer
 
+    def is_undisputed(self, stream: Stream) -> bool:
+        """Whether its commands would simply run, unwatched and untimed, until the next input."""
+        is_watched = self._tracer is not None or self.intercept is not None
+        is_timed = stream.hints.deadline_ns is not None or stream.account.command_limit_ns
+        is_free = self.devices[stream.device].is_free_for(stream, self.now)
+        return is_free and self.deadline is None and not is_watched and not is_timed
+
     def submit(self, stream: Stream, command: Command) -> None:
         stream.queue.append(command if self.intercept is None else self.intercept(stream, command))
         if type(command) is Record:

@@ -35,8 +35,8 @@ PIECE_BYTES = 1024
 UNSENT_PIECES = 16384
 """Notices are sent in pieces, and this many may wait for a tenant to read them: 16 MiB."""
 
-_DESCRIPTORS_TO_ATTACH = 7
-"""Each of the two sockets needs a listener, a mailbox and a connection. The last is a pidfd."""
+_DESCRIPTORS_TO_ATTACH = 8
+"""Three listeners, a mailbox and a connection for each of two sockets, and a pidfd."""
 
 _PEER = b"tenant"
 _DONTWAIT = int(zmq.DONTWAIT)
@@ -52,8 +52,14 @@ class Channel:
     """
 
     def __init__(
-        self, commands: zmq.Socket[bytes], notices: zmq.Socket[bytes], resources: ExitStack
+        self,
+        commands: zmq.Socket[bytes],
+        notices: zmq.Socket[bytes],
+        lane_path: str,
+        resources: ExitStack,
     ) -> None:
+        self.lane_path = lane_path
+        """Where the tenant listens for its engines."""
         self.fd = commands.fileno()
         """Readable when there may be commands, provided that `is_drained`."""
         self.is_drained = False
@@ -110,24 +116,24 @@ class Channels:
 
     @contextmanager
     def open(self, tenant: TenantId) -> Iterator[tuple[Channel, list[int]]]:
-        """Yield a new channel, and the two listening sockets that the tenant is to accept on.
+        """Yield a new channel, and the listening sockets that the tenant is to accept on.
 
         The listeners close with the block. The channel closes only if the block raises.
         """
         _check_spare_descriptors()
         self._make_folder()
         with ExitStack() as listening, ExitStack() as resources:
-            ends, listeners = [], []
-            for name in ("commands", "notices"):
-                path = f"{self._folder}/{tenant}-{name}"
+            paths = [f"{self._folder}/{tenant}-{name}" for name in ("commands", "notices", "lane")]
+            listeners = []
+            for path in paths:
                 listener = listening.enter_context(socket.socket(socket.AF_UNIX))
                 listener.bind(path)
                 resources.callback(_unlink, path)
                 listener.listen(1)
                 listeners.append(listener.fileno())
-                ends.append(self._connect(path, resources))
+            commands, notices = (self._connect(path, resources) for path in paths[:2])
             kept = ExitStack()
-            yield Channel(ends[0], ends[1], kept), listeners
+            yield Channel(commands, notices, paths[2], kept), listeners
             kept.enter_context(resources.pop_all())
 
     def close(self) -> None:

@@ -44,6 +44,10 @@ class EngineFeed:
         """Sends the next message of an unfinished batch, and yields its size."""
         self._cancel_turn: Callable[[], None] | None = None
 
+    def is_current_for(self, device: int) -> bool:
+        """Whether the engine could run a command for this device without being told anything."""
+        return self.placement == self._placements[device] and not self._mappings.outdated
+
     def send(self, batch: RunBatch) -> None:
         self._rest = self._sending(batch)
         self.carry_on()

@@ -16,6 +16,7 @@ from ..effects import (
     EngineId,
     KillEngine,
     Libraries,
+    OfferLane,
     PauseEngine,
     RunBatch,
     StopEngine,
@@ -66,11 +67,15 @@ class EngineProcess:
         """What its stream is told if it ends."""
         self._has_started = self._has_batch = self._is_stopped = self._is_killed = False
         self._unsent: RunBatch | None = None
+        self._has_run = False
+        """Whether it has finished a batch since it last had a lane."""
+        self._is_ahead = False
+        """Whether it is already running its next batch, which came on a lane."""
         with ExitStack() as temporary:
             page_fd = linux.sealed_memfd("npumux-page", PAGE_BYTES)
             temporary.callback(os.close, page_fd)
             self._mapping = mmap.mmap(page_fd, PAGE_BYTES)
-            self._page = memoryview(self._mapping).cast("Q")
+            self.page = memoryview(self._mapping).cast("Q")
             ours, theirs = packet_pair()
             forks.fork(temporary.enter_context(theirs).fileno(), page_fd)
         self._link = Link(poller, ours, self._received, self._ended, self._drained)
@@ -86,12 +91,26 @@ class EngineProcess:
         return self._has_started and self.pidfd is not None
 
     def run(self, batch: RunBatch) -> None:
-        self._page[PAUSE] = self._page[FINISHED] = 0
-        self._unsent, self._has_batch = batch, True
+        self._has_batch = True
+        if self._is_ahead:
+            self._is_ahead = False
+            return
+        self.page[PAUSE] = self.page[FINISHED] = 0
+        self._unsent = batch
         self.resume()
 
+    def can_open_lane(self, device: int) -> bool:
+        return self._has_run and not self._is_stopped and self._feed.is_current_for(device)
+
+    def open_lane(self, opening: messages.OpenLane, *fds: int) -> None:
+        self._has_run, self.page[PAUSE] = False, 0
+        self._link.send(CODEC.encode(opening), fds)
+
+    def adopt_launch(self) -> None:
+        self._is_ahead = True
+
     def pause(self) -> None:
-        self._page[PAUSE] = 1
+        self.page[PAUSE] = 1
 
     def stop(self) -> None:
         self._is_stopped = True
@@ -123,11 +142,13 @@ class EngineProcess:
             self.kill()
             return
         if isinstance(message, messages.Report):
-            self._has_batch = False
+            self._has_batch, self._has_run = False, True
             # BLAS threads spin for a while after a call, on cores that the next engine needs.
             if self._feed.placement is not None and self._feed.placement.threads > 1:
                 self.stop()
             self._report(EngineReported(self._engine, *message))
+            return
+        if isinstance(message, messages.Declined):
             return
         if isinstance(message, messages.Started):
             self._has_started = True
@@ -148,13 +169,13 @@ class EngineProcess:
         self._link.close()
         if self.pidfd is not None:
             os.close(self.pidfd)
-        if refusal := self._page[REFUSAL]:
+        if refusal := self.page[REFUSAL]:
             self.cause = f"the daemon's host refused the stream's engine: {os.strerror(refusal)}"
             log.error("the host refused an engine: %s", os.strerror(refusal))
         # The core may lease it anew before it hears this, so an earlier batch must not count.
-        finished = self._page[FINISHED] if self._has_batch else 0
+        finished = self.page[FINISHED] if self._has_batch else 0
         self._report(EngineLost(self._engine, finished, self.cause))
-        self._page.release()
+        self.page.release()
         self._mapping.close()
 
     def _signal(self, number: int) -> None:
@@ -236,6 +257,17 @@ class Engines:
             case KillEngine():
                 process.kill()
         self._nudge_later()
+
+    def for_lane(self, offer: OfferLane) -> EngineProcess | None:
+        """The engine, if it can have a lane.
+
+        The next nudge will wake the daemon, and so end a lane whose engine somebody has stopped.
+        """
+        process = self._processes.get(offer.engine)
+        if process is None or not process.can_open_lane(offer.device):
+            return None
+        self._nudge_later()
+        return process
 
     def tenant_of(self, engine: EngineId) -> TenantId:
         process = self._processes.get(engine)

@@ -14,6 +14,8 @@ Handler = Callable[[], None]
 
 class Poller:
     def __init__(self) -> None:
+        self.on_wake: Handler | None = None
+        """If set, it is called before the handlers of whatever is ready."""
         self._epoll = select.epoll()
         self._handlers: dict[int, Handler] = {}
         # epoll's own timeout is in whole milliseconds.
@@ -56,6 +58,8 @@ class Poller:
             linux.set_timer(self._timer, deadline_ns or 0)
         handlers = self._handlers
         ready = [(fd, handlers[fd]) for fd, _ in self._epoll.poll(-1 if may_sleep else 0, 64)]
+        if ready and self.on_wake is not None:
+            self.on_wake()
         for fd, handler in ready:
             # An earlier handler may have closed this descriptor, and another reused its number.
             if handlers.get(fd) is handler:

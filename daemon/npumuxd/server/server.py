@@ -7,6 +7,7 @@ import signal
 import socket
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from time import monotonic_ns
 
 from npumux_protocol.codes import Code
@@ -25,6 +26,7 @@ from ..effects import (
     LendSegment,
     LoadLibraries,
     MapSegment,
+    OfferLane,
     OpenFile,
     PauseEngine,
     ReadWord,
@@ -45,6 +47,7 @@ from .compiler import Compiler
 from .control import Client, Listener
 from .directory import Directory
 from .engines import Engines
+from .lane import Lane
 from .poller import Poller
 from .questions import Questions
 from .segments import Place
@@ -73,6 +76,7 @@ class Server:
         self._exit_at: int | None = None
         self._is_draining = self._is_stopping = self._has_bad_config = False
         self._inputs: list[Input] = []
+        self._lane: Lane | None = None
         self._cancel_collection: Callable[[], None] = lambda: None
         # Handles start at random, so that those of an earlier daemon are refused.
         first_handle = (1 << 44) + (secrets.randbits(30) << 12)
@@ -83,7 +87,7 @@ class Server:
         self._engines = Engines(self._poller, options.engine_settings(), self._inputs.append)
         self._compiler = Compiler(self._poller, options.engine_settings(), self._inputs.append)
         self._sessions = Sessions(self._poller, directory, self._inputs.append)
-        self._questions = Questions(self._runtime, self._sessions, self._step)
+        self._questions = Questions(self._runtime, self._sessions, self._catch_up)
         self._listener = Listener(self._poller, directory, self._answer)
         self._listener.follow(options.rules, options.limits.connections)
 
@@ -116,6 +120,8 @@ class Server:
             self._is_stopping = True
 
     def _step(self) -> None:
+        if self._lane is not None:
+            self._close_lane()
         runtime, inputs = self._runtime, self._inputs.copy()
         self._inputs.clear()
         tenants, idle_segments = runtime.tenant_count, runtime.idle_segments
@@ -124,6 +130,24 @@ class Server:
             self._supervisor.status_changed()
         if runtime.idle_segments > idle_segments:
             self._spare_host()
+
+    def _catch_up(self) -> None:
+        """Brings the core up to date, so that it can be read or changed between two steps."""
+        self._step()
+        self._close_lane()
+
+    def _open_lane(self, offer: OfferLane) -> None:
+        session, engine = self._sessions.by_tenant.get(offer.tenant), self._engines.for_lane(offer)
+        if session is not None and engine is not None:
+            with suppress(OSError):  # Without a lane, launches go through the daemon as before.
+                self._lane = Lane(offer, session, engine)
+                self._poller.on_wake = self._close_lane
+                self._sessions.tell(offer.tenant, [self._lane.announcement])
+
+    def _close_lane(self) -> None:
+        lane, self._lane, self._poller.on_wake = self._lane, None, None
+        for time, news in lane.close(self._sessions) if lane else ():
+            self._apply(self._runtime.step(time, [news]))
 
     def _answer(self, client: Client, question: Message, fd: int | None) -> None:
         """Answers a question, which may take descriptors: for a new tenant, say, or a segment."""
@@ -159,6 +183,8 @@ class Server:
         segments = self._sessions.segments
         if isinstance(effect, (RunBatch, PauseEngine, StopEngine, ContinueEngine, KillEngine)):
             self._engines.apply(effect)
+        elif isinstance(effect, OfferLane):
+            self._open_lane(effect)
         elif isinstance(effect, StartEngine):
             checks = self._checks_for(effect.tenant)
             self._engines.start(effect.engine, segments[effect.tenant], effect.libraries, checks)
@@ -243,9 +269,9 @@ class Server:
             ]
             self._options, self._has_bad_config = options, False
             self._listener.follow(options.rules, options.limits.connections)
-            self._step()
+            self._catch_up()
             self._runtime.reconfigure(config, changed)
-            self._step()
+            self._catch_up()
             log.info("reloaded the config")
             if options != wanted:
                 log.warning(

@@ -181,6 +181,8 @@ bool Tenant::receive() {
       tickets_.fill({notice.ticket, notice.code, notice.message, 0, Values::of(notice.reached_ns)});
     } else if constexpr (std::is_same_v<Kind, Advisory>) {
       dprintf(STDERR_FILENO, "npumux: %s\n", notice.text.c_str());
+    } else if constexpr (std::is_same_v<Kind, LaneOpened> || std::is_same_v<Kind, LaneClosed>) {
+      connection_.apply(notice);
     } else if constexpr (std::is_same_v<Kind, WatchOpened>) {
       open_watch(weak_from_this(), mirror_, notice);
     } else if constexpr (std::is_same_v<Kind, WatchClosed>) {

@@ -67,6 +67,7 @@ std::vector<Variable> settings_in_environment() {
 Connection::Connection()
     : listeners_(attach(control_)),
       commands_(context_, std::move(listeners_[0])),
+      lane_(context_, std::move(listeners_[2])),
       notices_(context_, std::move(listeners_[1])) {
   for (zmq::Socket* socket : {&commands_, &notices_}) {
     while (!socket->meet_peer()) control_.await(socket->fd());
@@ -75,6 +76,9 @@ Connection::Connection()
 }
 
 std::optional<std::vector<Notice>> Connection::receive() {
+  if (const auto ticket = outbox_.receive_from_lane()) {
+    return std::vector<Notice>{EventRecord{*ticket, ACL_SUCCESS, {}, 0}};
+  }
   do {
     const std::string_view rest = std::string_view(unread_).substr(unread_start_);
     FrameLength length = 0;
@@ -90,9 +94,9 @@ std::optional<std::vector<Notice>> Connection::receive() {
 
 // The daemon's death shows as a hang-up of the control socket.
 bool Connection::sleep_until(Clock::time_point time) const {
-  pollfd watched[] = {{notices_.fd(), POLLIN, 0}, {control_.fd(), 0, 0}};
-  poll_until(watched, 2, time);
-  return watched[1].revents == 0;
+  pollfd watched[] = {{control_.fd(), 0, 0}, {notices_.fd(), POLLIN, 0}, {lane_.fd(), POLLIN, 0}};
+  poll_until(watched, 3, time);
+  return watched[0].revents == 0;
 }
 
 bool Connection::has_ended() const {

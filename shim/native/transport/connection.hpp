@@ -1,4 +1,4 @@
-// A tenant's three sockets. It knows how messages travel, and nothing of what they mean.
+// A tenant's sockets. It knows how messages travel, and nothing of what they mean.
 #pragma once
 
 #include <mutex>
@@ -22,6 +22,11 @@ class Connection {
   // Returns the next frame's notices, if a whole frame has come. One thread at a time.
   std::optional<std::vector<Notice>> receive();
 
+  template <class LaneNotice>
+  void apply(const LaneNotice& notice) {
+    outbox_.apply(notice);
+  }
+
   // Sleeps until `receive` may have something, or the time comes. False if the daemon has gone.
   bool sleep_until(Clock::time_point time) const;
 
@@ -39,7 +44,8 @@ class Connection {
   Descriptors listeners_;
   zmq::Context context_;
   zmq::Socket commands_;
-  Outbox outbox_{commands_};
+  Lane lane_;
+  Outbox outbox_{commands_, lane_};
   zmq::Socket notices_;
   std::string unread_;
   size_t unread_start_ = 0;

@@ -18,7 +18,7 @@ using Clock = std::chrono::steady_clock;
 bool poll_until(pollfd* watched, nfds_t count, Clock::time_point deadline);
 
 // The descriptors that came with an answer.
-using Descriptors = std::array<UniqueFd, 2>;
+using Descriptors = std::array<UniqueFd, 3>;
 
 // Only one thread may ask at a time.
 class Control {

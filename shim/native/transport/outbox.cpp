@@ -34,7 +34,9 @@ bool Outbox::send(Launch launch) {
   const bool is_close = now - std::exchange(latest_launch_, now) < HOLD;
   if (!is_close) burst_start_ = now;
   const bool is_small = launch.addresses.data.size() + launch.scalars.data.size() < BYTES_A_COMMAND;
-  if (!is_close || !is_small || !start_timer()) return flush(framed(launch));
+  const bool is_worth_holding = is_close || lane_.is_free_for(launch.stream);
+  lane_.count_launch(launch.stream);
+  if (!is_worth_holding || !is_small || !start_timer()) return flush(framed(launch));
 
   if (!held_.kernels.empty() && !continues_run(launch) && !flush()) return false;
   if (held_.kernels.empty()) {
@@ -48,6 +50,35 @@ bool Outbox::send(Launch launch) {
   held_.addresses.push_back(std::move(launch.addresses));
   held_.scalars.push_back(std::move(launch.scalars));
   return true;
+}
+
+bool Outbox::send(Follow request) {
+  const std::lock_guard lock(mutex_);
+  latest_launch_ = {};
+  if (lane_.send(held_, request)) {
+    forget_held();
+    set_timer({});
+    return true;
+  }
+  request.wants_lane = lane_.is_wanted_for(request);
+  const bool is_sent = flush(framed(request));
+  if (request.wants_lane) lane_.expect(request);
+  return is_sent;
+}
+
+void Outbox::apply(const LaneOpened& notice) {
+  const std::lock_guard lock(mutex_);
+  lane_.open(notice);
+}
+
+void Outbox::apply(const LaneClosed&) {
+  const std::lock_guard lock(mutex_);
+  leave_lane();
+}
+
+std::optional<int64_t> Outbox::receive_from_lane() {
+  const std::lock_guard lock(mutex_);
+  return lane_.receive();
 }
 
 std::string Outbox::with_length(std::string frame) {
@@ -66,13 +97,22 @@ bool Outbox::continues_run(const Launch& launch) const {
 }
 
 bool Outbox::flush(std::string_view then) {
-  if (held_.kernels.empty()) return then.empty() || socket_.send(then);
-  const bool is_sent = socket_.send(framed(held_).append(then));
+  if (held_.kernels.empty()) return then.empty() || (leave_lane() && socket_.send(then));
+  const bool is_sent = leave_lane() && socket_.send(framed(held_).append(then));
+  forget_held();
+  if (!then.empty()) set_timer({});
+  return is_sent;
+}
+
+bool Outbox::leave_lane() {
+  const auto unanswered = lane_.leave();
+  return !unanswered || socket_.send(framed(unanswered->launch) + framed(unanswered->request));
+}
+
+void Outbox::forget_held() {
   held_.kernels.clear();
   held_.addresses.clear();
   held_.scalars.clear();
-  if (!then.empty()) set_timer({});
-  return is_sent;
 }
 
 // Starts the thread that sends overdue batches. If that fails, launches are not batched.

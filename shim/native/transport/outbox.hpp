@@ -1,14 +1,15 @@
 // Sends a tenant's messages in order, from any thread, and never waits.
 //
 // A single launch is sent at once. Launches that come in quick succession are batched into one
-// message, which is sent before any other message, or else within a millisecond.
+// message, which is sent before any other message, or else within a millisecond. While a lane is
+// open, a single launch is held too, so that it can go there with its synchronisation.
 #pragma once
 
 #include <mutex>
 #include <thread>
 
 #include "transport/control.hpp"
-#include "transport/zmq.hpp"
+#include "transport/lane.hpp"
 
 namespace npumux {
 
@@ -17,12 +18,13 @@ using FrameLength = uint32_t;
 
 class Outbox {
  public:
-  explicit Outbox(zmq::Socket& socket) : socket_(socket) {}
+  Outbox(zmq::Socket& socket, Lane& lane) : socket_(socket), lane_(lane) {}
   Outbox(const Outbox&) = delete;
   ~Outbox();
 
-  // Both return false once the daemon has gone.
+  // These return false once the daemon has gone.
   bool send(Launch launch);
+  bool send(Follow request);
 
   template <class Request>
   bool send(const Request& request) {
@@ -31,6 +33,11 @@ class Outbox {
     latest_launch_ = {};
     return flush(frame);
   }
+
+  void apply(const LaneOpened& notice);
+  void apply(const LaneClosed& notice);
+  // The ticket of a synchronisation that an engine has answered, if there is one.
+  std::optional<int64_t> receive_from_lane();
 
  private:
   template <class Request>
@@ -41,11 +48,14 @@ class Outbox {
   static std::string with_length(std::string frame);
   bool continues_run(const Launch& launch) const;
   bool flush(std::string_view then = {});
+  bool leave_lane();
+  void forget_held();
   bool start_timer();
   void set_timer(std::chrono::nanoseconds delay);
   void flush_when_due();
 
   zmq::Socket& socket_;
+  Lane& lane_;
   std::mutex mutex_;
   Launches held_;
   Clock::time_point latest_launch_;

@@ -16,12 +16,11 @@
 namespace npumux::zmq {
 namespace {
 
-constexpr int STREAM = 11;
 enum Flag { DONTWAIT = 1, SNDMORE = 2 };
-enum Option { FD = 14, LINGER = 17, SNDHWM = 23, RCVHWM = 24, USE_FD = 89 };
+enum Option { FD = 14, LINGER = 17, SNDHWM = 23, RCVHWM = 24, MANDATORY = 33, USE_FD = 89 };
 
-// How many descriptors a context and two connected sockets open.
-constexpr size_t DESCRIPTORS = 9;
+// How many descriptors a context and the tenant's sockets open.
+constexpr size_t DESCRIPTORS = 10;
 
 struct Message {
   alignas(8) unsigned char opaque[64];
@@ -111,8 +110,8 @@ bool is_listening(const UniqueFd& socket) {
 
 Context::Context() : handle_(new_context(), end_context) { check(get() != nullptr); }
 
-Socket::Socket(const Context& context, UniqueFd listener)
-    : handle_(library().socket(context.get(), STREAM), library().close) {
+Socket::Socket(const Context& context, UniqueFd listener, Type type)
+    : handle_(library().socket(context.get(), static_cast<int>(type)), library().close) {
   void* socket = handle_.get();
   check(socket != nullptr);
   if (!is_listening(listener)) fail(ACL_ERROR_RT_DEV_SETUP_ERROR, "the daemon sent no socket");
@@ -120,6 +119,10 @@ Socket::Socket(const Context& context, UniqueFd listener)
   for (const auto& [option, value] :
        {std::pair{LINGER, 0}, {SNDHWM, 0}, {RCVHWM, 0}, {USE_FD, listener.get()}}) {
     check(library().setsockopt(socket, option, &value, sizeof value) == 0);
+  }
+  // A router would otherwise drop a message to a peer that is not connected, and say nothing.
+  if (const int yes = 1; type == Type::router) {
+    check(library().setsockopt(socket, MANDATORY, &yes, sizeof yes) == 0);
   }
   size_t size = sizeof fd_;
   check(library().getsockopt(socket, FD, &fd_, &size) == 0);
@@ -134,11 +137,11 @@ bool Socket::meet_peer() {
   return receive_part(peer_) && receive_part(nothing);
 }
 
-bool Socket::send(std::string_view bytes) {
+bool Socket::send_to(std::string_view peer, std::string_view bytes) {
   const auto send_part = [this](std::string_view part, int flags) {
     return TEMP_FAILURE_RETRY(library().send(handle_.get(), part.data(), part.size(), flags)) >= 0;
   };
-  return send_part(peer_, DONTWAIT | SNDMORE) && send_part(bytes, DONTWAIT);
+  return send_part(peer, DONTWAIT | SNDMORE) && send_part(bytes, DONTWAIT);
 }
 
 bool Socket::receive(std::string& bytes) {

@@ -19,17 +19,21 @@ class Context {
   std::unique_ptr<void, void (*)(void*)> handle_;
 };
 
-// A raw stream of bytes with one peer, which connects to the listener. It never blocks. Only one
-// thread may use it at a time.
+// A stream is raw bytes from one peer. A router exchanges whole messages with named peers.
+enum class Type { router = 6, stream = 11 };
+
+// A socket whose peers connect to the listener. It never blocks. Only one thread may use it at a
+// time.
 class Socket {
  public:
-  Socket(const Context& context, UniqueFd listener);
+  Socket(const Context& context, UniqueFd listener, Type type = Type::stream);
 
   // False until the peer has connected. Nothing can be sent before that.
   bool meet_peer();
 
   // False once the peer has gone.
-  bool send(std::string_view bytes);
+  bool send(std::string_view bytes) { return send_to(peer_, bytes); }
+  bool send_to(std::string_view peer, std::string_view bytes);
   // Appends the next chunk. False if there is none.
   bool receive(std::string& bytes);
 

@@ -16,7 +16,7 @@ from npumux_protocol.limits import (
     QUEUED_PER_TENANT,
     STREAM_CREDITS,
 )
-from npumux_protocol.messages import Launch, Launches, RecordEvent, WaitEvent
+from npumux_protocol.messages import LaneLaunch, Launch, Launches, RecordEvent, WaitEvent
 
 from ...compiler.kernel import Kernel
 from ...effects import Compute
@@ -46,6 +46,13 @@ def launch(tenant: Tenant, request: Launch) -> None:
         else:
             stream.submit(command_for(tenant, kernel, addresses, scalars, origin))
             _surcharge(stream, request)
+
+
+def launch_once(tenant: Tenant, request: LaneLaunch) -> None:
+    """Queues a launch that was sent on a lane, unless the core has heard of it from the engine."""
+    if request.number != tenant.process.latest_lane_launch:
+        tenant.process.latest_lane_launch = request.number
+        launch(tenant, Launch(*request[1:]))
 
 
 def launch_all(tenant: Tenant, request: Launches) -> None:

@@ -23,10 +23,12 @@ from .dispatch import serve
 
 def _follow(tenant: Tenant, request: Follow) -> None:
     """Begins a synchronisation of a stream, a context or an event."""
-    (ticket, target), process = request, tenant.process
+    (ticket, target, wants_lane), process = request, tenant.process
     try:
         if stream := tenant.contexts.streams.get(target):
             synchronize_streams(process, ticket, (stream,))
+            if wants_lane:
+                tenant.machine.lane_request = ticket, stream
         elif context := tenant.contexts.by_handle.get(target):
             synchronize_streams(process, ticket, [*context.streams.values()])
         elif event := tenant.events.by_handle.get(target):
@@ -90,6 +92,7 @@ HANDLERS: dict[type, Callable[[Tenant, Any], None]] = defaultdict(
     {
         messages.Launch: commands.launch,
         messages.Launches: commands.launch_all,
+        messages.LaneLaunch: commands.launch_once,
         messages.RecordEvent: partial(commands.use_event, event_commands.record),
         messages.WaitEvent: partial(commands.use_event, event_commands.wait),
         messages.Compile: lambda tenant, request: tenant.kernels.compile(request),
