@@ -397,6 +397,17 @@ def workload(file: Path, **options: Any) -> None:
 
 
 @npumux.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the table.")
+@click.option("--plot", type=_OUTPUT, help="Draw latency against load.")
+def plan(file: Path, **options: Any) -> None:
+    """Find the fewest devices and the highest rate that meet FILE's expectations."""
+    from .workloads.planner.command import plan_file
+
+    raise SystemExit(0 if plan_file(file, **options) else 1)
+
+
+@npumux.command()
 def doctor() -> None:
     """Check the installation, the environment and the daemon."""
     from .launch.doctor import examine

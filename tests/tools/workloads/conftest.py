@@ -12,8 +12,8 @@ def _sigterm_as_it_was():
 
 @pytest.fixture
 def write(tmp_path):
-    def write(text, name="workload.toml"):
-        (tmp_path / name).write_bytes(text.encode())
+    def write(text, name="workload.toml", encoding="utf-8"):
+        (tmp_path / name).write_bytes(text.encode(encoding))
         return tmp_path / name
 
     return write

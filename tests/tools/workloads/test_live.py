@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from rig.processes import NPUMUX, eventually, is_gone, npumux
-from rig.workloads import simulate, tenants_of
+from rig.workloads import kernel_details, simulate, tenant, tenants_of
 
 MIX = """
 duration = "2.5s"
@@ -61,6 +61,19 @@ request = [
     (run,) = live(write(text))
     assert run["a"]["finished"] + run["a"]["unfinished"] == 6
     assert run["a"]["share"] > 0
+
+
+def test_a_profile_replays_on_every_rank_and_in_every_lane(write):
+    """A replay holds each device for 40 ms, and the host's gap makes it last at least 70 ms."""
+    write(kernel_details((0, 20_000), (50_000, 20_000)), "kernel_details.csv")
+    write("at,n\n0,1\n0,2\n", "log.csv")
+    request = '{ profile = "kernel_details.csv", repeat = { column = "n" } }'
+    keys = {"request": request, "arrivals": '{ csv = "log.csv" }', "ranks": 2, "in_flight": 2}
+    path = write('duration = "1.5s"\ndevices = { count = 2 }' + tenant(**keys))
+    for (run,) in (simulate(path), live(path)):
+        assert run["a"]["finished"] == 2
+        assert run["a"]["worst_seconds"] >= 0.14
+        assert run["a"]["share"] == pytest.approx(0.12 / 1.5, rel=0.2)
 
 
 def test_a_command_runs_as_a_tenant_and_its_failure_fails_the_run(write):

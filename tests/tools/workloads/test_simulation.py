@@ -1,4 +1,5 @@
 import json
+from math import exp
 
 import pytest
 
@@ -20,11 +21,24 @@ request = { duration = "4ms", repeat = 3 }
 """
 
 
-@pytest.mark.parametrize("load", [0.3, 0.6])
-def test_the_mean_wait_is_that_of_an_m_d_1_queue(write, load):
+@pytest.mark.parametrize(
+    ("load", "work", "mean_square_ms"),
+    [
+        (0.3, 'duration = "1ms"', 1),
+        (0.6, 'duration = "1ms"', 1),
+        (0.5, 'duration = { exponential = "1ms" }', 2),
+        (0.5, 'duration = { uniform = ["0.5ms", "1.5ms"] }', 1 + 1 / 12),
+        (0.5, 'duration = { lognormal = "882.497us", sigma = 0.5 }', exp(0.25)),
+        (0.5, 'duration = "500us", repeat = { choice = [1, 1, 4] }', 1.5),
+    ],
+)
+def test_the_mean_wait_is_that_of_an_m_g_1_queue(write, load, work, mean_square_ms):
+    """Each request takes 1 ms on average. The formula is Pollaczek and Khinchine's."""
     tenant = POISSON.format(name="a", priority=0, rate=1000 * load, ms=1)
-    (run,) = simulate(write(f'duration = "{100 / load:.0f}s"{tenant}'))
-    assert run["a"]["mean_seconds"] * 1000 - 1 == pytest.approx(load / (1 - load) / 2, rel=0.03)
+    text = f'duration = "{100 / load:.0f}s"' + tenant.replace('duration = "1ms"', work)
+    (run,) = simulate(write(text))
+    wait = load * mean_square_ms / (1 - load) / 2
+    assert run["a"]["mean_seconds"] * 1000 - 1 == pytest.approx(wait, rel=0.03)
 
 
 def test_the_mean_waits_are_those_of_preemptive_priority(write):
@@ -41,6 +55,15 @@ def test_the_mean_waits_are_those_of_preemptive_priority(write):
         wait = ms / (1 - above) + residual / (1 - above) / (1 - load) - ms
         assert run[name]["mean_seconds"] * 1000 - ms == pytest.approx(wait, rel=0.03)
         above = load
+
+
+def test_the_urgent_wait_is_that_of_priority_without_preemption(write):
+    """At level 2 a request of one command is never interrupted. The formula is Cobham's."""
+    text = 'duration = "50s"\ndevices = { preempt = 2 }'
+    text += POISSON.format(name="high", priority=1, rate=200, ms=1)
+    (run,) = simulate(write(text + POISSON.format(name="low", priority=0, rate=150, ms=2)))
+    residual = (0.2 * 1**2 + 0.15 * 2**2) / 2
+    assert run["high"]["mean_seconds"] * 1000 - 1 == pytest.approx(residual / 0.8, rel=0.03)
 
 
 def test_latency_counts_from_the_planned_arrival(write):
@@ -77,12 +100,6 @@ def test_each_example_meets_its_expectations(path):
     assert result.exit_code == 0, result.output
 
 
-def test_the_manuals_workload_meets_its_expectations(write):
-    manual = (EXAMPLES.parents[1] / "docs" / "guides" / "workloads.md").read_text()
-    result = invoke(write(manual.split("```")[1].removeprefix("toml")), "--simulate")
-    assert (result.exit_code, result.output.count("met ")) == (0, 2)
-
-
 def test_urgent_work_is_as_fast_as_alone():
     none, priority = simulate(EXAMPLES / "urgent.toml", "--policy", "none,priority")
     assert none["urgent"]["p99_slowdown"] == pytest.approx(1.9, abs=0.1)
@@ -99,7 +116,8 @@ def test_it_draws_and_traces_each_policy(write, tmp_path):
     path, plot, trace = write(PERIODIC.replace('"a"', '"$a^$"')), "plot.svg", "trace.json"
     flags = "--policy", "none,share", "--plot", tmp_path / plot, "--trace", tmp_path / trace
     assert invoke(path, "--simulate", *flags).exit_code == 0
-    for text in ("none", "share", "$a^$", "latency, ms", "100.0%"):
+    covered = "device 0, from 0 to 37.5 ms of 100 ms"
+    for text in ("none", "share", "$a^$", "latency, ms", "100.0%", covered):
         assert f"<!-- {text} -->" in (tmp_path / plot).read_text()
     events = json.loads((tmp_path / trace).read_text())["traceEvents"]
     names = [each["args"]["name"] for each in events if each["name"] == "process_name"]

@@ -1,87 +1,66 @@
-"""Plans when a tenant's requests arrive, and measures each one's latency from that time."""
+"""Queues a process's requests, and measures each one's latency from its arrival."""
 
-from array import array
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import accumulate, chain, count, takewhile
-from random import Random
-from typing import NamedTuple
+from itertools import chain, islice, takewhile
 
-from .spec import Tenant
+from .demand import Demand, Sizes
+from .latencies import Latencies, Recorder
+from .placement import Member
+from .spec import Workload
 
-IN_FLIGHT = 64
-"""The most requests that a tenant has in its stream. Later ones wait in the tenant."""
-
-
-class Member(NamedTuple):
-    """One of the `count` copies of a tenant."""
-
-    tenant: Tenant
-    copy: int
-    device: int
-    times: list[int]
-    """The times of arrival from its CSV file, if it has one."""
-
-    @property
-    def name(self) -> str:
-        return self.tenant.name if self.tenant.count == 1 else f"{self.tenant.name} #{self.copy}"
+Request = tuple[int, Sizes]
+"""When it arrives, and what it costs."""
 
 
-@dataclass
-class Latencies:
-    """The latencies, in nanoseconds, of the requests that were planned after the warm-up."""
-
-    finished: "array[int]" = field(default_factory=lambda: array("q"))
-    unfinished: "array[int]" = field(default_factory=lambda: array("q"))
-    """How long each unfinished request had waited when the run ended."""
+def traffic(
+    demand: Demand, workload: Workload, copy: int, replica: int = 0, replicas: int = 1
+) -> Iterator[Request]:
+    """The requests that arrive for one copy of a tenant, or a replica's turns of them."""
+    times = islice(demand.times(workload.seed, copy), replica, None, replicas)
+    sizes = demand.sizes(f"{workload.seed} {copy} {replica}", slice(replica, None, replicas))
+    return zip(takewhile(workload.duration.__gt__, times), sizes, strict=False)
 
 
 class Requests:
-    """One tenant's requests, live or simulated. Times count from the start of the run."""
+    """One process's requests, live or simulated. Times count from the start of the run."""
 
-    def __init__(self, member: Member, seed: int, warmup: int, duration: int) -> None:
-        self.in_flight: deque[int] = deque()
-        self._warmup, self._duration = warmup, duration
-        self._latencies = Latencies()
-        self._think = member.tenant.arrivals.think if member.tenant.arrivals.clients else None
-        self._open = takewhile(duration.__gt__, _open_loop(member, seed))
-        self._planned = deque([member.tenant.start] * (member.tenant.arrivals.clients or 0))
-        self._plan(next(self._open, duration))
+    def __init__(self, member: Member, workload: Workload, is_routed: bool = False) -> None:
+        """If it is routed, somebody else chooses its requests, and appends to `waiting`."""
+        demand, copy, replica, replicas, _ = member
+        tenant = member.tenant
+        self.waiting: deque[Request] = deque()
+        """Those that have not been launched, in order. The first may still be to arrive."""
+        self._duration = workload.duration
+        self._recorder = Recorder(workload.warmup, workload.duration, tenant.deadline)
+        self._think = tenant.arrivals.think if tenant.arrivals.clients else None
+        self._coming: Iterator[Request] = iter(())
+        if clients := tenant.arrivals.clients:
+            self._sizes = demand.sizes(f"{workload.seed} {copy} {replica}")
+            # Clients that think begin spread over that time, or they would stay in step for ever.
+            processes, own = tenant.count * replicas, copy * replicas + replica
+            for client in range(own, clients * processes, processes):
+                self._ask(tenant.start + tenant.arrivals.think * client // (clients * processes))
+        elif not is_routed:
+            self._coming = traffic(demand, workload, copy, replica, replicas)
+            self.waiting.extend(islice(self._coming, 1))
 
-    @property
-    def next(self) -> int | None:
-        """When to launch the next request, or None if none can be launched yet."""
-        return self._planned[0] if self._planned and len(self.in_flight) < IN_FLIGHT else None
+    def take(self) -> Request:
+        if (following := next(self._coming, None)) is not None:
+            self.waiting.append(following)
+        return self.waiting.popleft()
 
-    def launched(self) -> None:
-        self.in_flight.append(self._planned.popleft())
-        if self._think is None:
-            self._plan(next(self._open, self._duration))
-
-    def finished(self, now: int) -> None:
-        planned = self.in_flight.popleft()
-        if planned >= self._warmup:
-            self._latencies.finished.append(now - planned)
+    def finished(self, arrival: int, now: int) -> None:
+        self._recorder.finished(arrival, now)
         if self._think is not None:
-            self._plan(now + self._think)
+            self._ask(now + self._think)
 
-    def close(self) -> Latencies:
-        left = chain(self.in_flight, self._planned, self._open)
-        self._latencies.unfinished.extend(self._duration - planned for planned in left)
-        return self._latencies
+    def close(self, launched: Iterator[int]) -> Latencies:
+        """End the run. `launched` has the arrivals of those that were taken and did not finish."""
+        for arrival in chain(launched, (each for each, _ in chain(self.waiting, self._coming))):
+            self._recorder.unfinished(arrival)
+        return self._recorder.close()
 
-    def _plan(self, time: int) -> None:
+    def _ask(self, time: int) -> None:
         if time < self._duration:
-            self._planned.append(time)
-
-
-def _open_loop(member: Member, seed: int) -> Iterator[int]:
-    tenant, arrivals = member.tenant, member.tenant.arrivals
-    if arrivals.every is not None:
-        return count(tenant.start + arrivals.every * member.copy // tenant.count, arrivals.every)
-    if (gap := arrivals.poisson) is not None:
-        random = Random(f"{seed} {member.copy} {tenant.name}")
-        gaps = (round(random.expovariate(1) * gap) for _ in count())
-        return (tenant.start + time for time in accumulate(gaps))
-    return (tenant.start + time for time in member.times)
+            self.waiting.append((time, next(self._sizes)))

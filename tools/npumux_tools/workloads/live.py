@@ -13,6 +13,8 @@ from pathlib import Path
 from select import select
 from typing import Any
 
+import numpy as np
+
 from npumux_protocol.limits import TRACE_SPANS
 from npumuxd.server.children import thread_variables
 
@@ -21,11 +23,14 @@ from ..launch.daemons import private_daemon
 from ..launch.tenancy import Daemon
 from ..monitor.trace import Recording
 from ..monitor.usage import Usage
-from .arrivals import Latencies, Member
 from .files import WorkloadError
-from .plan import Plan
+from .instructions import Instructions
+from .latencies import Histogram, Latencies
+from .mix import Mix
+from .placement import Member
 from .results import Progress, Run
 from .spec import Devices, Workload
+from .values import Varying
 
 ONE_THREAD = thread_variables(1)
 MOST_PROCESSES = 128
@@ -36,9 +41,16 @@ _TICK_WITH_COMMANDS_NS = 50_000_000
 """Commands are polled more often, since a tenant's counters vanish when its process exits."""
 
 
-def check_runnable(workload: Workload) -> None:
-    if sum(tenant.count for tenant in workload.tenants) > MOST_PROCESSES:
+def check_runnable(mix: Mix) -> None:
+    workload = mix.workload
+    if len(mix.members) > MOST_PROCESSES:
         raise WorkloadError(f"tenants: over {MOST_PROCESSES} of them need --simulate")
+    for index, tenant in enumerate(workload.tenants):
+        if tenant.balance == "shortest-queue" and tenant.replicas != 1:
+            raise WorkloadError(f"tenants[{index}].balance: shortest-queue needs --simulate")
+        is_varying = any(isinstance(step.duration, Varying) for step in tenant.steps)
+        if workload.compute and is_varying:
+            raise WorkloadError(f"compute: the durations of {tenant.name} must then be fixed")
     if max(_computed(workload), default=0) > LONGEST_PRODUCT_NS:
         raise WorkloadError("compute: a duration may then be at most 1 s (use repeat)")
 
@@ -58,9 +70,8 @@ class Live:
         self._sizes = dict(zip(durations, sizes, strict=True))
         self._folder = folder
 
-    def __call__(
-        self, workload: Workload, members: list[Member], is_traced: bool, progress: Progress
-    ) -> Run:
+    def __call__(self, mix: Mix, is_traced: bool, progress: Progress) -> Run:
+        workload, members, folder = mix.workload, mix.members, self._folder.absolute()
         with ExitStack() as stack:
             directory = stack.enter_context(private_daemon(_flags(workload.devices)))
             daemon, client = (
@@ -72,28 +83,20 @@ class Live:
                 _Command(daemon, each, self._folder) for each in members if each.tenant.command
             ]
             for program in programs:
-                program.tell(
-                    Plan(
-                        program.member,
-                        workload.seed,
-                        workload.warmup,
-                        workload.duration,
-                        self._sizes,
-                        self._folder.absolute(),
-                    )
-                )
+                program.tell(Instructions(program.member, workload, self._sizes, folder))
             for program in programs:
                 program.hear()
             watch = _Watch(client, programs, commands, workload.duration, progress)
             before = watch.until(workload.warmup)
             began, recording = watch.now, Recording(client, TRACE_SPANS) if is_traced else None
             after = watch.until(workload.duration)
-            run = Run.of(workload.devices, members, (watch.now - began) / 1e9)
+            run = Run.of(mix, (watch.now - began) / 1e9)
             for device in daemon.devices():
                 run.check_policy(device.policy)
             if recording is not None:
                 recording.finish()
-                run.spans, run.dropped_spans = recording.spans, recording.dropped
+                run.origin_ns = watch.origin
+                run.spans, run.is_trace_cut = recording.spans, bool(recording.dropped)
             for command in commands:
                 run.outcomes[command.member.tenant.name].statuses += command.statuses
             tenants: list[_Command | _Program] = [*commands, *programs]
@@ -162,9 +165,8 @@ class _Command:
                 self.statuses.append(ended.si_status + 128 * (ended.si_code != os.CLD_EXITED))
 
     def latencies(self, now: int) -> Latencies:
-        result, took = Latencies(), (self.ended_at or now) - self.member.tenant.start
-        (result.finished if self.ended_at else result.unfinished).append(took)
-        return result
+        took = Histogram.of(np.array([(self.ended_at or now) - self.member.tenant.start]))
+        return Latencies(finished=took) if self.ended_at else Latencies(unfinished=took)
 
 
 class _Watch:
@@ -185,16 +187,16 @@ class _Watch:
         self._duration = duration
         self._progress = progress
         self._latest: dict[int, tuple[str, Usage]] = {}
-        self._origin = time.monotonic_ns() + 20_000_000
+        self.origin = time.monotonic_ns() + 20_000_000
         for program in programs:
-            program.tell(self._origin)
+            program.tell(self.origin)
 
     def until(self, end: int) -> dict[str, Usage]:
         """Wait until `end`, or until all tenants have exited, and return each name's usage."""
         tick = _TICK_WITH_COMMANDS_NS if self._commands else _TICK_NS
         while True:
-            time.sleep(max(min(end - (time.monotonic_ns() - self._origin), tick), 0) / 1e9)
-            self.now = time.monotonic_ns() - self._origin
+            time.sleep(max(min(end - (time.monotonic_ns() - self.origin), tick), 0) / 1e9)
+            self.now = time.monotonic_ns() - self.origin
             if self._commands or self.now >= end:
                 self._latest |= {
                     each.id: (each.name, Usage.of(each)) for each in self._client.status()[1]
@@ -217,7 +219,8 @@ class _Watch:
 
 def _computed(workload: Workload) -> list[int]:
     steps = (step for tenant in workload.tenants for step in tenant.steps if not step.names_work)
-    return sorted({step.duration or 0 for step in steps}) if workload.compute else []
+    durations = {step.duration for step in steps if isinstance(step.duration, int)}
+    return sorted(durations) if workload.compute else []
 
 
 def _flags(devices: Devices) -> list[str]:
@@ -236,7 +239,7 @@ def _options(member: Member) -> dict[str, Any]:
     tenant = member.tenant
     return {
         "name": member.name,
-        "devices": member.device,
+        "devices": member.devices,
         "memory": tenant.memory,
         "priority": tenant.priority,
         "weight": tenant.weight,

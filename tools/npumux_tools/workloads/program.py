@@ -1,141 +1,172 @@
-"""The program of a live tenant. It reads its plan and start time, and writes its latencies."""
+"""The program of a live tenant. It reads instructions and a start time, and writes latencies."""
 
 import pickle
 import sys
 import time
 from collections import deque
-from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
-
-import numpy as np
+from concurrent.futures import ThreadPoolExecutor
+from threading import Condition
 
 import npumux
 
-from .arrivals import Latencies, Requests
-from .plan import Plan
-from .spec import Step
+from .arrivals import Request, Requests
+from .demand import Sizes
+from .instructions import Instructions
+from .latencies import Latencies
+from .launches import Launcher, delay
+from .replays import Phase
+from .spec import MOST_IN_FLIGHT
 
-DRAIN_SECONDS = 10
-
-Launch = Callable[[], object]
-
-
-class Products:
-    """A chain of matrix products whose result can be checked.
-
-    Each product rotates the columns by one, so a lost or repeated one shows in the result.
-    """
-
-    def __init__(self, size: int) -> None:
-        self._order = np.roll(np.arange(size), 1)
-        self._start = np.random.default_rng(0).random((size, size), np.float32)
-        self._factor = npumux.tensor(np.eye(size, dtype=np.float32)[:, self._order])
-        self._turns = deque(npumux.tensor(self._start) for _ in range(2))
-        self._product = npumux.Operator("MatMul")
-        self._count = 0
-
-    def __call__(self) -> None:
-        self._product.run([self._turns[0], self._factor], [self._turns[1]])
-        self._turns.rotate()
-        self._count += 1
-
-    def verify(self) -> None:
-        if not np.array_equal(self._turns[0].numpy(), np.roll(self._start, self._count, 1)):
-            raise SystemExit(f"a chain of {self._count} products differs from NumPy's")
+LAUNCH_GRAIN_NS = 200_000
+"""A launch from Python takes longer than many kernels do, so a replay joins those this close."""
 
 
-class Side(NamedTuple):
-    """A second stream for steps with their own priority, and the events that order its work."""
-
-    stream: npumux.Stream
-    begun: npumux.Event
-    done: npumux.Event
+class _RunIsOverError(Exception):
+    pass
 
 
-class LiveTenant:
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self._main = npumux.current_stream()
-        self._sides: dict[int | None, Side] = {}
-        self._steps = [(step, self._prepare(step)) for step in plan.member.tenant.steps]
-        self._spare = [
-            npumux.Event() for _ in range(min(plan.member.tenant.arrivals.clients or 8, 64))
-        ]
+class QueuingTenant:
+    """Launches each request when it arrives, behind any earlier ones, on one stream."""
+
+    def __init__(self, instructions: Instructions) -> None:
+        self._requests = Requests(instructions.member, instructions.workload)
+        self._duration = instructions.workload.duration
+        self.launchers = [Launcher(instructions)]
+        clients = instructions.member.tenant.arrivals.clients
+        self._spare = [npumux.Event() for _ in range(min(clients or 8, MOST_IN_FLIGHT))]
         npumux.synchronize()
 
     def serve(self, origin: int) -> Latencies:
-        """Launch each request at its planned time, until the run ends.
-
-        ACL's timeouts are whole milliseconds, so a request behind another may be launched that
-        late.
-        """
-        member, seed, warmup, duration, *_ = self._plan
-        requests, events = Requests(member, seed, warmup, duration), deque[npumux.Event]()
-        while (now := time.monotonic_ns() - origin) < duration:
-            planned = duration if requests.next is None else requests.next
+        """ACL's timeouts are whole milliseconds, so a request may be launched that late."""
+        requests, launched = self._requests, deque[tuple[int, npumux.Event]]()
+        while (now := time.monotonic_ns() - origin) < self._duration:
+            can_launch = requests.waiting and len(launched) < MOST_IN_FLIGHT
+            planned = requests.waiting[0][0] if can_launch else self._duration
             if planned <= now:
-                requests.launched()
-                events.append(self._launch())
-            elif not events:
+                launched.append((planned, self._launch(requests.take()[1])))
+            elif not launched:
                 time.sleep((planned - now) / 1e9)
-            elif events[0].synchronize((planned - now) / 1e9):
-                requests.finished(time.monotonic_ns() - origin)
-                self._spare.append(events.popleft())
-        return requests.close()
+            elif launched[0][1].synchronize((planned - now) / 1e9):
+                arrival, event = launched.popleft()
+                requests.finished(arrival, time.monotonic_ns() - origin)
+                self._spare.append(event)
+        return requests.close(arrival for arrival, _ in launched)
 
-    def verify(self) -> None:
-        products = [launch for _, launch in self._steps if isinstance(launch, Products)]
-        if products and npumux.Event().record().synchronize(DRAIN_SECONDS):
-            for each in products:
-                each.verify()
-
-    def _launch(self) -> npumux.Event:
-        for step, launch in self._steps:
-            if side := self._sides.get(step.priority):
-                side.stream.wait(side.begun.record())
-                with side.stream, side.done:
-                    for _ in range(step.repeat):
-                        launch()
-                self._main.wait(side.done)
-            else:
-                for _ in range(step.repeat):
-                    launch()
+    def _launch(self, sizes: Sizes) -> npumux.Event:
+        for position, size in enumerate(sizes):
+            self.launchers[0].launch(position, *size)
         return (self._spare.pop() if self._spare else npumux.Event()).record()
 
-    def _prepare(self, step: Step) -> Launch:
-        if step.priority is not None and step.priority not in self._sides:
-            self._sides[step.priority] = Side(npumux.Stream(), npumux.Event(), npumux.Event())
-            self._sides[step.priority].stream.set_hints(priority=step.priority)
-        if step.operator is not None:
-            operator = npumux.Operator(step.operator, **step.attributes)
-            inputs = [_operand(*each) for each in step.inputs]
-            return partial(operator.run, inputs, operator.run(inputs))
-        if step.model is not None:
-            model = npumux.Model(self._plan.folder / step.model)
-            inputs = [_operand(*each) for each in step.inputs or _fixed_inputs(model)]
-            model.run(inputs)
-            return partial(model.run, inputs)
-        if size := self._plan.sizes.get(step.duration or 0):
-            products = Products(size)
-            products()
-            return products
-        delay = npumux.Operator("Delay", microseconds=round((step.duration or 0) / 1000))
-        delay.infer()
-        return partial(delay.run, [])
+
+class PacedTenant:
+    """Has a thread for each request in flight, which launches on every rank and then waits."""
+
+    def __init__(self, instructions: Instructions) -> None:
+        member = instructions.member
+        self._requests = Requests(member, instructions.workload)
+        self._duration = instructions.workload.duration
+        self._changed = Condition()
+        self._origin = 0
+        self._timetables = [
+            replay and [(_joined(phase), phase.length) for phase in replay.phases]
+            for replay in member.demand.replays
+        ]
+        self._lanes = [
+            [_rank(instructions, device) for device in range(len(member.devices))]
+            for _ in range(member.tenant.in_flight)
+        ]
+        self.launchers = [launcher for lane in self._lanes for launcher, _ in lane]
+
+    def serve(self, origin: int) -> Latencies:
+        self._origin = origin
+        with ThreadPoolExecutor(len(self._lanes)) as threads:
+            unfinished = [*threads.map(self._serve_lane, self._lanes)]
+        return self._requests.close(each for each in unfinished if each is not None)
+
+    def _serve_lane(self, ranks: "Ranks") -> int | None:
+        """Returns the arrival of the request that the end of the run cut short, if there is one."""
+        while request := self._take():
+            try:
+                self._run(ranks, request[1])
+            except _RunIsOverError:
+                return request[0]
+            with self._changed:
+                self._requests.finished(request[0], self._now())
+                self._changed.notify()
+        return None
+
+    def _take(self) -> Request | None:
+        waiting = self._requests.waiting
+        with self._changed:
+            while (now := self._now()) < self._duration:
+                if (planned := waiting[0][0] if waiting else self._duration) <= now:
+                    return self._requests.take()
+                self._changed.wait((planned - now) / 1e9)
+        return None
+
+    def _run(self, ranks: "Ranks", sizes: Sizes) -> None:
+        for position, (duration, repeat) in enumerate(sizes):
+            if (timetable := self._timetables[position]) is None:
+                for launcher, _ in ranks:
+                    launcher.launch(position, duration, repeat)
+                self._meet(ranks)
+                continue
+            for _ in range(repeat):
+                for launches, length in timetable:
+                    start = self._now()
+                    for offset, busy in launches:
+                        self._sleep_until(start + offset)
+                        for launcher, _ in ranks:
+                            launcher.launch(position, busy, 1)
+                    self._meet(ranks)
+                    self._sleep_until(start + length)
+
+    def _meet(self, ranks: "Ranks") -> None:
+        for event in [event.record(launcher.main) for launcher, event in ranks]:
+            if not event.synchronize(max(self._duration - self._now(), 0) / 1e9):
+                raise _RunIsOverError
+
+    def _sleep_until(self, moment: int) -> None:
+        if (left := min(moment, self._duration) - self._now()) > 0:
+            time.sleep(left / 1e9)
+        if moment > self._duration:
+            raise _RunIsOverError
+
+    def _now(self) -> int:
+        return time.monotonic_ns() - self._origin
 
 
-def _fixed_inputs(model: npumux.Model) -> list[tuple[str, tuple[int, ...]]]:
-    for name, spec in model.inputs.items():
-        if -1 in spec.shape:
-            raise SystemExit(f"input {name!r} of {model.name} is {spec}: give the step its inputs")
-    return [(spec.dtype, spec.shape) for spec in model.inputs.values()]
+Ranks = list[tuple[Launcher, npumux.Event]]
 
 
-def _operand(dtype: str, shape: tuple[int, ...]) -> npumux.Tensor:
-    """Make an input tensor. Integers are 0, which is valid as any index."""
-    zeros = npumux.zeros(shape, dtype)
-    return npumux.run("Fills", [zeros], [zeros], value=0.5 if "float" in dtype else 0)[0]
+def _rank(instructions: Instructions, device: int) -> tuple[Launcher, npumux.Event]:
+    npumux.set_device(device)
+    with npumux.Stream():
+        launcher, event = Launcher(instructions), npumux.Event()
+        event.record().synchronize()
+    return launcher, event
+
+
+def _joined(phase: Phase) -> list[tuple[int, int]]:
+    """When to launch each `Delay`, and its length. Every length is compiled before the run.
+
+    A burst's are launched together, so that the stream does not run dry between them.
+    """
+    launches: list[tuple[int, int]] = []
+    began = 0
+    for offset, _, kernels in phase.bursts:
+        start = offset
+        for kernel in kernels:
+            end = start + kernel.duration_ns
+            if launches and end - began <= LAUNCH_GRAIN_NS:
+                launches[-1] = launches[-1][0], launches[-1][1] + kernel.duration_ns
+            else:
+                launches.append((offset, kernel.duration_ns))
+                began = start
+            start = end
+    for _, busy in launches:
+        delay(busy)
+    return launches
 
 
 def _say(answer: object) -> None:
@@ -143,13 +174,21 @@ def _say(answer: object) -> None:
     sys.stdout.flush()
 
 
-if __name__ == "__main__":
+def _main() -> None:
+    instructions: Instructions = pickle.load(sys.stdin.buffer)
+    member = instructions.member
+    is_paced = member.demand.is_paced or member.tenant.in_flight > 1
     try:
-        tenant = LiveTenant(pickle.load(sys.stdin.buffer))
+        tenant = PacedTenant(instructions) if is_paced else QueuingTenant(instructions)
         _say("ready")
         latencies = tenant.serve(pickle.load(sys.stdin.buffer))
-        tenant.verify()
+        for launcher in tenant.launchers:
+            launcher.verify()
     except npumux.Error as error:
         raise SystemExit(str(error)) from None
     _say(latencies)
     sys.stdin.read()
+
+
+if __name__ == "__main__":
+    _main()

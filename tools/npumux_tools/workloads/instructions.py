@@ -3,15 +3,14 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from .arrivals import Member
+from .placement import Member
+from .spec import Workload
 
 
-class Plan(NamedTuple):
+class Instructions(NamedTuple):
     member: Member
-    seed: int
-    warmup: int
-    duration: int
-    sizes: dict[int, int]
+    workload: Workload
+    sides: dict[int, int]
     """For each stated duration that is to be computed, the side of the matrices that take it."""
     folder: Path
     """The folder to which the workload's paths are relative."""

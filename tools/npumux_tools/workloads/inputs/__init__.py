@@ -1,0 +1,1 @@
+"""Reads the request logs and the profiles that a workload names."""

@@ -1,0 +1,1 @@
+"""`npumux plan`: searches for the fewest devices and the highest rate that meet every goal."""

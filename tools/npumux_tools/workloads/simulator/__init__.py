@@ -1,0 +1,1 @@
+"""Runs a workload through the daemon's own scheduler, in virtual time."""
