@@ -12,7 +12,7 @@ def legacy_operator():
 
 
 def first_phase():
-    torch_npu.npu_dynamic_quant(torch.ones(2, 4).half().npu())[0].cpu()
+    torch_npu.npu_dynamic_mx_quant(torch.ones(2, 64).half().npu())[0].cpu()
 
 
 def second_phase():

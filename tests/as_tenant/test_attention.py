@@ -242,3 +242,31 @@ def test_a_shared_prefix_and_a_rope_extend_the_keys():
     found, _ = fused(query, key, value, query_rope=query_rope, key_rope=key_rope)
     joined = torch.cat([query, query_rope], -1), torch.cat([key, key_rope], -1)
     assert_close_in_half(found, attend(*joined, value))
+
+
+def test_results_for_parts_of_the_keys_are_merged():
+    query, key, value = batch(3, 8)
+    parts = [(query, key[:, :, each], value[:, :, each]) for each in (slice(5), slice(5, 8))]
+    results, logarithms = zip(*(fused(*x, softmax_lse_flag=True) for x in parts), strict=True)
+    found, _ = torch_npu.npu_attention_update(
+        [each.flatten() for each in logarithms], [each.flatten(0, 2) for each in results], 0
+    )
+    assert_close(found.cpu(), attend(query, key, value).flatten(0, 2))
+
+
+def test_a_ring_merges_packed_sequences():
+    (query, *first), requests = packed([2, 3], [4, 1])
+    (_, *second), more = packed([2, 3], [4, 1])
+    lengths = {"actual_seq_qlen": [2, 5], "actual_seq_kvlen": [4, 5]}
+    sides = [
+        torch_npu.npu_fusion_attention(*npu([query, *each]), HEADS, "TND", scale=SCALE, **lengths)
+        for each in (first, second)
+    ]
+    found, *_ = torch_npu.npu_ring_attention_update(
+        *sides[0][:3], *sides[1][:3], actual_seq_qlen=torch.tensor([0, 2, 5]).npu(), input_layout="TND"
+    )  # fmt: skip
+    expected = [
+        attend(q, torch.cat([k, k2], 1), torch.cat([v, v2], 1))
+        for (q, k, v), (_, k2, v2) in zip(requests, more, strict=True)
+    ]
+    assert_close(found.cpu(), torch.cat(expected, 1).transpose(0, 1))

@@ -83,3 +83,29 @@ def test_llama_in_half_precision(dtype, error):
     for found in (mixed, model.to("npu", dtype)(tokens.npu()).logits):
         assert found.dtype == dtype
         assert (found.cpu() - expected).norm() < error * expected.norm()
+
+
+def test_flash_attention_2_on_a_padded_batch():
+    model, tokens = tiny().half(), torch.randint(3, 256, (2, 9))
+    is_real = torch.arange(9) >= torch.tensor([[0], [4]])
+    reference = copy.deepcopy(model).float()
+    model.npu().set_attn_implementation("flash_attention_2")
+    with torch.enable_grad():
+        expected = reference(tokens, attention_mask=is_real).logits[is_real]
+        found = model(tokens.npu(), attention_mask=is_real.npu()).logits.cpu()[is_real]
+        slope = torch.randn_like(expected)
+        for each in expected, found:
+            (each * slope).sum().backward()
+    weights = (each.model.layers[0].self_attn.k_proj.weight for each in (model, reference))
+    for ours, theirs in (found, expected), [each.grad for each in weights]:
+        assert (ours.cpu() - theirs).norm() < 0.01 * theirs.norm()
+
+
+def test_paged_decoding_gives_the_tokens_of_transformers():
+    """The pool is too small for all requests at once, so later ones reuse the blocks of others."""
+    model, prompts = tiny(), [torch.randint(3, 256, [each]) for each in (30, 3, 14, 20)]
+    settings = {"max_new_tokens": 6, "do_sample": False, "eos_token_id": None}
+    expected = [model.generate(each[None], **settings)[0].tolist() for each in prompts]
+    server = runpy.run_path(EXAMPLES / "pytorch" / "paged_decoding.py")["Server"]
+    found = server(model.npu(), blocks=5, block_size=16).decode([x.tolist() for x in prompts], 6)
+    assert found == expected

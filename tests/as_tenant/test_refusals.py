@@ -7,7 +7,7 @@ import pytest
 
 CAUSES = {
     "legacy_operator": "npumux has no operator 'DIoU'",
-    "first_phase": "aclnnDynamicQuant",
+    "first_phase": "aclnnDynamicMxQuant",
     "second_phase": "operand 1 is not in memory",
     "runtime_call": "aclrtGetStreamResLimit: 207000",
     "device_fault": "index 7 is out of bounds",

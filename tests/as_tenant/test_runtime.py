@@ -132,11 +132,11 @@ def test_an_unwritten_operator_raises_at_its_call(python, monkeypatch, blocking)
     done = python("""
 import torch, torch_npu
 try:
-    torch_npu.npu_dynamic_quant(torch.ones(2, 4).half().npu())
+    torch_npu.npu_dynamic_mx_quant(torch.ones(2, 64).half().npu())
 except RuntimeError as error:
     print(error, torch.ones(2).npu().sum().item())
 """)
-    assert "aclnnDynamicQuantV2GetWorkspaceSize: 207000" in done.stdout, done.stderr
+    assert "aclnnDynamicMxQuantV2GetWorkspaceSize: 207000" in done.stdout, done.stderr
     assert '"Adding an operator"' in done.stdout
     assert done.stdout.endswith(" 2.0\n")
 

@@ -281,6 +281,17 @@ for mode, rotate in enumerate(ROTATIONS):
         lambda x, c, s, r=rotate: x * c + r(x) * s,
         mode=mode,
     )
+case(
+    "RotaryPositionEmbedding aclnnRotaryPositionEmbedding aclnnRotaryPositionEmbeddingV2",
+    [(2, 3, 4, 8), (1, 3, 1, 8), (1, 3, 1, 8)],
+    lambda x, c, s: (y := torch.cat([x[..., ::2], x[..., 1::2]], -1)) * c + rotate_half(y) * s,
+    mode=3,
+)
+case(
+    "aclnnRotaryPositionEmbeddingV2",
+    [(2, 3, 4, 8), (1, 3, 1, 8), (1, 3, 1, 8), (8, 8)],
+    lambda x, c, s, matrix: x * c + x @ matrix * s,
+)
 
 
 def attend(layout, allowed=None):

@@ -13,6 +13,7 @@ ONLY_ON_ASCEND_950 = {
     "FlashAttentionScoreV4",
     "FlashAttentionScoreGradV4",
     "FusedInferAttentionScoreV5",
+    "InplaceQuantScatterV2",
 }
 
 

@@ -37,7 +37,7 @@ _ITEM_BYTES = {each.name: each.size for each in ELEMENTS.values()}
 _INFERENCE_ATTENTION = ("FusedInferAttention", "IncreFlashAttention", "PromptFlashAttention")
 _PICKING = {
     *("take", "gather", "box", "narrow", "where", "attention"),
-    *("Index", "Take", "MaskedSelect", "EmbeddingBag", "Tril", "Triu"),
+    *("Index", "Take", "MaskedSelect", "EmbeddingBag", "Tril", "Triu", "GatherPaKvCache"),
     *(each.name for each in ATEN if each.name.startswith(_INFERENCE_ATTENTION)),
 }
 """Functions that use only some elements of their inputs. Which ones, a launch does not tell."""
@@ -47,6 +47,11 @@ _UPDATING = {
     *("Scatter", "ScatterValue", "ScatterNdUpdate"),
 }
 """Functions that replace some elements of their first input, and only carry the others over."""
+_CACHING = {
+    *("ScatterPaKvCache", "ScatterPaCache", "ScatterUpdate", "QuantScatter", "ScatterList"),
+    *("KvRmsNormRopeCache", "KvRmsNormRopeCacheV2"),
+}
+"""As `_UPDATING`, for each input that they change in place."""
 _SCALING = {"addmm", "Addmm", "Addbmm", "Baddbmm", "Addmv", "Addr"}
 """Functions that ignore their first input if its factor, `beta`, is zero."""
 _MODEL_FILE_SLOTS = 2
@@ -221,6 +226,8 @@ def _unused_inputs(recipe: Recipe, scalars: bytes) -> Sequence[Layout]:
     function = _function(recipe)
     if function in _UPDATING or (function in _SCALING and 0 in _unpack(scalars)):
         return recipe.inputs[:1]
+    if function in _CACHING:
+        return [each for each in recipe.inputs if each.access & Access.WRITE]
     if function == "BatchNormBackward" and ("training", (False,)) in recipe.attributes:
         return recipe.inputs[5:]  # The batch's statistics, which only training saves.
     return ()

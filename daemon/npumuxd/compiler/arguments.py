@@ -121,10 +121,13 @@ class _Operands:
     def outputs(self, specs: Sequence[TensorSpec], lengths: Mapping[str, int]) -> list[Matched]:
         parameters = [each for each in _operands(self._signature) if isinstance(each, Output)]
         parameters += [_SHAPES] * any(each.resized for each in parameters)
-        return [
-            self.match(parameter, tensor, len(self._spec.inputs) + slot)
-            for parameter, slot, tensor in _spread(parameters, specs, "output", lengths)
-        ]
+        matched = []
+        for parameter, slot, tensor in _spread(parameters, specs, "output", lengths):
+            if parameter.support is Support.USED:
+                matched.append(self.match(parameter, tensor, len(self._spec.inputs) + slot))
+            elif tensor is not None and all(tensor.dims):
+                raise unsupported(parameter.name)
+        return matched
 
     def match(self, parameter: Operand, spec: TensorSpec | None, slot: int) -> Matched:
         access = parameter.access

@@ -131,7 +131,7 @@ SIGNATURES = (
     Signature("Embedding", "take", (Input("weight"), Input("indices", INDICES), Output("out", const=True, any_shape=True)), SAME, COPYABLE, {"axis": 0}),
     # Attention
     Signature("RotaryPositionEmbedding", "rotary", (Input("x"), Input("cos"), Input("sin"), Attribute("mode", INT, "mode", 0), OUT), SAME, FLOATS),
-    Signature("RotaryPositionEmbeddingV2", "rotary", (Input("x"), Input("cos"), Input("sin"), Attribute("mode", INT, "mode", 0), refused(Input("rotate")), OUT), SAME, FLOATS),
+    Signature("RotaryPositionEmbeddingV2", "rotary_by_matrix", (Input("x"), Input("cos"), Input("sin"), Attribute("mode", INT, "mode", 0), Input("rotate", optional=True), OUT), SAME, FLOATS),
     Signature("PromptFlashAttention", "attention",
               (Input("query"), Input("key"), Input("value"), refused(Input("pseShift")), Input("attenMask", MASKS, optional=True),
                refused(Attribute("actualSeqLengths", INTS, default=())), Attribute("numHeads", INT, "heads"), Attribute("scaleValue", FLOAT, "scale", 1.0),

@@ -6,19 +6,26 @@ from npumux_protocol.codes import AclError, Code
 
 from ..shapes import Dims, Inference, check_stretches, gives, show
 
-_HALVES, _NEIGHBOURS, _QUARTERS = range(3)
+_HALVES, _NEIGHBOURS, _QUARTERS, _NEIGHBOURS_TO_HALVES = range(4)
 
 
 def rotary(x: Dims, cos: Dims, sin: Dims, mode: int) -> Inference:
     """Each element is paired with the one that is `distance` away."""
-    if mode not in (_HALVES, _NEIGHBOURS, _QUARTERS):
-        raise AclError(Code.RT_FEATURE_NOT_SUPPORT, f"npumux has modes 0 to 2, and not {mode}")
+    if mode not in (_HALVES, _NEIGHBOURS, _QUARTERS, _NEIGHBOURS_TO_HALVES):
+        raise AclError(Code.RT_FEATURE_NOT_SUPPORT, f"npumux has modes 0 to 3, and not {mode}")
     parts = 4 if mode == _QUARTERS else 2
     if not x or x[-1] % parts:
         raise ValueError(f"the last axis of shape {show(x)} does not split into {parts}")
     for name, dims in (("cos", cos), ("sin", sin)):
         check_stretches(name, dims, x)
-    return gives(x, distance=1 if mode == _NEIGHBOURS else x[-1] // parts)
+    distance = 1 if mode == _NEIGHBOURS else x[-1] // parts
+    return gives(x, distance=distance, unzips=mode == _NEIGHBOURS_TO_HALVES)
+
+
+def rotary_by_matrix(x: Dims, cos: Dims, sin: Dims, rotate: Dims | None, mode: int) -> Inference:
+    if rotate not in (None, x[-1:] * 2):
+        raise ValueError(f"rotate must have shape {show(x[-1:] * 2)}")
+    return rotary(x, cos, sin, mode)
 
 
 def attention(
@@ -76,4 +83,8 @@ def _as_bnsd(name: str, dims: Dims, layout: str, heads: int) -> Dims:
     raise ValueError(f"{name} has shape {show(dims)}, which is not layout {layout}{with_heads}")
 
 
-SHAPE_RULES: dict[str, Callable[..., Inference]] = {"rotary": rotary, "attention": attention}
+SHAPE_RULES: dict[str, Callable[..., Inference]] = {
+    "rotary": rotary,
+    "rotary_by_matrix": rotary_by_matrix,
+    "attention": attention,
+}

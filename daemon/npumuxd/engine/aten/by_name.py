@@ -1,12 +1,12 @@
 """Passes arguments by name, for operators with many of them, or with several versions."""
 
 import inspect
+import re
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
-from npumux_protocol.names import snake_case
 from npumux_protocol.operators.aten import ATEN
 from npumux_protocol.operators.signature import Output, Signature, Support
 
@@ -28,7 +28,7 @@ def by_name(function: Callable[..., Any], names: str) -> Functions:
 
 def _adapted(function: Callable[..., Any], signature: Signature) -> Callable[..., Any]:
     used = [each for each in signature.parameters if each.support is Support.USED]
-    given = [(snake_case(x.name), x.optional) for x in used if not isinstance(x, Output)]
+    given = [(_keyword(x.name), x.optional) for x in used if not isinstance(x, Output)]
     wanted = {"out", "outputs"} & inspect.signature(function).parameters.keys()
 
     def call(*arguments: Any, out: Tensor, outputs: dict[str, Tensor]) -> Any:
@@ -44,6 +44,10 @@ def _adapted(function: Callable[..., Any], signature: Signature) -> Callable[...
         return ordered if len(ordered) > 1 else ordered[0]
 
     return call
+
+
+def _keyword(name: str) -> str:
+    return re.sub("(?=[A-Z])", "_", name).lower()
 
 
 def _unless_empty(value: Any) -> Any:

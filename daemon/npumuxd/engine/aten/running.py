@@ -26,24 +26,31 @@ from . import (
     activations,
     attention,
     elementwise,
+    experts,
+    grouped_products,
     images,
     indexing,
+    kv_caches,
     losses,
     norms,
     optimizers,
     products,
+    quantisation,
     recurrent,
     reductions,
     rotary,
+    routing_maps,
     sampling,
 )
 from .tensors import Functions, Tensor
 
-_WIDENING = (activations, images, losses, norms, products, recurrent, reductions, rotary)
+_WIDENING = (activations, images, losses, norms, products, recurrent, reductions)
+_FUSED = (attention, experts, grouped_products, kv_caches, quantisation, rotary, routing_maps)
+"""These widen only the parts that they use of large operands, such as caches."""
 _WIDENED = {name for family in _WIDENING for name in family.FUNCTIONS}
 FUNCTIONS: Functions = {
     name: function
-    for family in (*_WIDENING, attention, elementwise, indexing, optimizers, sampling)
+    for family in (*_WIDENING, *_FUSED, elementwise, indexing, optimizers, sampling)
     for name, function in family.FUNCTIONS.items()
 }
 

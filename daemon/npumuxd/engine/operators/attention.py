@@ -10,12 +10,26 @@ SCORES_AT_ONCE = 1 << 22
 """Queries go in blocks, so that memory grows with a sequence's length and not with its square."""
 
 
-def rotary(x: Array, cos: Array, sin: Array, out: Array, distance: int) -> None:
+def rotary(
+    x: Array, cos: Array, sin: Array, out: Array, distance: int, unzips: bool = False
+) -> None:
+    if unzips:
+        x = np.concatenate((x[..., ::2], x[..., 1::2]), axis=-1)
     pairs = x.reshape(*x.shape[:-1], -1, 2, distance)
     turned = np.stack((-pairs[..., 1, :], pairs[..., 0, :]), axis=-2).reshape(x.shape)
     turned *= sin
     np.multiply(x, cos, out)
     out += turned
+
+
+def rotary_by_matrix(
+    x: Array, cos: Array, sin: Array, rotate: Array | None, out: Array, distance: int, unzips: bool
+) -> None:
+    """A matrix takes the place of the mode's pairs."""
+    if rotate is None:
+        rotary(x, cos, sin, out, distance, unzips)
+    else:
+        np.add(x * cos, x @ rotate * sin, out)
 
 
 def attention(
@@ -68,4 +82,8 @@ def _grouped(x: Array, layout: str, heads: int, key_heads: int) -> Array:
     return x.reshape(len(x), key_heads, heads // key_heads, *x.shape[2:])
 
 
-FUNCTIONS: dict[str, Callable[..., object]] = {"rotary": rotary, "attention": attention}
+FUNCTIONS: dict[str, Callable[..., object]] = {
+    "rotary": rotary,
+    "rotary_by_matrix": rotary_by_matrix,
+    "attention": attention,
+}

@@ -1,10 +1,32 @@
 """The `aclnn` operators that ATen computes, by family. Each has its function in the engine."""
 
-from . import arithmetic, attention, indexing, layers, optimizers, reductions, sampling
+from . import (
+    arithmetic,
+    attention,
+    experts,
+    indexing,
+    layers,
+    optimizers,
+    positions,
+    quantised,
+    reductions,
+    sampling,
+)
 
 FAMILIES = {
     title: signatures
-    for module in (arithmetic, attention, indexing, layers, optimizers, reductions, sampling)
+    for module in (
+        arithmetic,
+        attention,
+        positions,
+        experts,
+        quantised,
+        indexing,
+        layers,
+        optimizers,
+        reductions,
+        sampling,
+    )
     for title, signatures in module.FAMILIES.items()
 }
 ATEN = tuple(signature for family in FAMILIES.values() for signature in family)

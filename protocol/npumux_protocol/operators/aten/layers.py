@@ -182,11 +182,6 @@ FAMILIES = {
                Output("rstd", any_shape=True)), ANY, header="inplace_add_rms_norm", function="InplaceAddRmsNorm"),
         *aten("RmsNormGrad", (GRAD_OUTPUT, Input("x"), Input("rstd"), Input("gamma"), GRAD_INPUT, Output("gradGamma")), ORDINARY),
     ),
-    "Rotary embedding": (
-        *aten("RotaryPositionEmbeddingGrad",
-              (Input("dy"), Input("cos"), Input("sin"), Input("x", optional=True), Attribute("mode", INT), Output("dx"), Output("dcos", optional=True),
-               Output("dsin", optional=True)), ORDERED),
-    ),
     "Recurrent layers": (
         *aten("LSTM",
               (INPUT, PARAMS_LIST, Input("hx", many=True, optional=True), refused(Input("batchSizes")), HAS_BIAS, LAYERS, Scalar("dropout", FLOAT),

@@ -42,8 +42,8 @@ def aten(
 ) -> Iterator[Signature]:
     """Declares each of the operators in `names`, with parameters in the order of its prototype.
 
-    `dtypes` applies to the inputs that have none of their own. Results are converted to whatever
-    dtype an output has. With `in_place`, each operator also has an `Inplace` form, which writes its
+    `dtypes` applies to the inputs that have none of their own. An output that has none takes a
+    result in any dtype. With `in_place`, each operator also has an `Inplace` form, which writes its
     first input and has no output. Both forms run the function that has the plain form's name.
     """
     forms = {"": parameters}
@@ -86,5 +86,5 @@ def _completed(parameter: Parameter) -> Parameter:
     """Every tensor is `const` in C, so that a C++ caller may pass either kind of pointer."""
     if not isinstance(parameter, Operand):
         return parameter
-    dtypes = ANY if isinstance(parameter, Output) else parameter.dtypes
+    dtypes = parameter.dtypes or (ANY if isinstance(parameter, Output) else ())
     return replace(parameter, const=True, dtypes=dtypes)

@@ -9,11 +9,31 @@ from collections.abc import Iterable
 
 from ..chip_rule import Table
 from ..signature import Signature
-from . import arithmetic, attention, basic, indexing, layers, optimizers, reductions, sampling
+from . import (
+    arithmetic,
+    attention,
+    basic,
+    experts,
+    indexing,
+    layers,
+    optimizers,
+    reductions,
+    sampling,
+)
 
 ACLNN_TABLES = tuple(
     each.RULES
-    for each in (basic, arithmetic, indexing, layers, attention, optimizers, reductions, sampling)
+    for each in (
+        basic,
+        arithmetic,
+        indexing,
+        layers,
+        attention,
+        experts,
+        optimizers,
+        reductions,
+        sampling,
+    )
 )
 ACLOP_TABLES = (attention.ACLOP_RULES,)
 
