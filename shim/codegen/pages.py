@@ -12,7 +12,7 @@ from npumux_protocol.c_api.headers import HEADERS
 from npumux_protocol.chip import Architecture
 from npumux_protocol.dtypes import ELEMENTS, FLOATS, INTEGERS, WIDE_UNSIGNED
 from npumux_protocol.enums import DataType
-from npumux_protocol.operators import ACLNN, ACLOP, chip_rule
+from npumux_protocol.operators import ACLNN, ACLOP, LEGACY, chip_rule, legacy
 from npumux_protocol.operators.aten import ATEN, FAMILIES
 from npumux_protocol.operators.aten.rows import FLOAT8
 from npumux_protocol.operators.signature import (
@@ -24,6 +24,7 @@ from npumux_protocol.operators.signature import (
     Operand,
     Parameter,
     Scalar,
+    Signature,
     Support,
 )
 
@@ -86,6 +87,18 @@ def _operators() -> Iterator[str]:
         lines = (f"| {', '.join(marked)} | {dtypes} |" for dtypes, marked in by_dtypes.items())
         yield f"### {title}"
         yield "\n".join(["| Operators | Dtypes |", "|---|---|", *lines])
+    yield "### The legacy route"
+    yield (
+        f"These {len(LEGACY)} `aclop` operators have the vendor's inputs and attributes, as far as "
+        "torch_npu uses\nthem on [its legacy route](../guides/pytorch.md#the-legacy-route). They "
+        "take channels first and equal\npadding on both sides, and `aclopInferShape` does not "
+        "know them."
+    )
+    lines = (
+        f"| {title} | {_quoted(' '.join(sorted(each.name for each in signatures)))} |"
+        for title, signatures in legacy.FAMILIES.items()
+    )
+    yield "\n".join(["| Family | Operators |", "|---|---|", *lines])
     yield from _chip_rules()
 
 
@@ -96,20 +109,21 @@ def _chip_rules() -> Iterator[str]:
         "no rule\nbeyond npumux's own dtypes. The 310P has the 910B's dtypes without bfloat16, "
         "unless its column\nsays otherwise."
     )
+    yield _rule_table(ACLNN)
+    unknown = ", ".join(f"`{each.name}`" for each in ACLNN if not each.chip_rules)
+    yield fill(f"**No rules were found** for the `aclnn` operators {unknown}.", 100)
+    yield "Of the `aclop` operators, only these have rules:"
+    yield _rule_table((*ACLOP, *LEGACY))
+
+
+def _rule_table(signatures: Collection[Signature]) -> str:
     table = defaultdict(list)
-    for each in ACLNN:
+    for each in signatures:
         if each.chip_rules:
             table[_rule_cells(each.chip_rules)].append(f"`{each.name}`")
     lines = (f"| {', '.join(names)} | {' | '.join(row)} |" for row, names in table.items())
     heading = "| Operators | Dtypes on the 910B | On the 310P | Other rules |"
-    yield "\n".join([heading, "|---|---|---|---|", *lines])
-    unknown = ", ".join(f"`{each.name}`" for each in ACLNN if not each.chip_rules)
-    known = ", ".join(f"`{each.name}`" for each in ACLOP if each.chip_rules)
-    yield fill(
-        f"**No rules were found** for the `aclnn` operators {unknown}, nor for any `aclop` "
-        f"operator but {known}, whose rules are those of its `aclnn` form.",
-        100,
-    )
+    return "\n".join([heading, "|---|---|---|---|", *lines])
 
 
 def _rule_cells(rules: tuple[chip_rule.ChipRule, ...]) -> tuple[str, ...]:
@@ -142,6 +156,8 @@ def _other_rule(rule: chip_rule.ChipRule) -> str:
         case chip_rule.ChannelsFirst():
             formats = " or ".join(chip_rule.CHANNELS_FIRST[rank].name for rank in rule.ranks)
             return f"{_quoted(rule.operands)}: format {formats} at that rank"
+        case chip_rule.Required():
+            return f"`{rule.attribute}` is given"
         case chip_rule.Undilated():
             return "`dilation` is 1"
         case chip_rule.NaturalExponent():

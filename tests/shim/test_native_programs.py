@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from npumux_protocol.c_api.headers import UNDECLARED
+from npumux_protocol.c_api.profiling import MSPTI
 from npumux_tools.toolkit import toolkit_folder
 from rig.native import Native
 from rig.processes import NPUMUX, npumux
@@ -83,6 +84,7 @@ def test_a_million_launches_leak_nothing(daemon, tmp_path):
 
 def test_the_libraries_export_only_acl_and_our_prefix():
     exceptions = {"libascendcl.so": UNDECLARED["ascendcl"], "libascend_hal.so": ["drvGetDevNum"]}
+    exceptions["libmspti.so"] = [each.name for each in MSPTI]
     for library in (toolkit_folder() / "lib64").iterdir():
         symbols = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
         others = {*re.findall(r" [A-Za-z] (?![Aa]cl|npumux_)(\S+)", symbols)}

@@ -4,7 +4,7 @@ import re
 from importlib.util import find_spec
 from pathlib import Path
 
-from npumux_protocol.operators import ACLNN
+from npumux_protocol.operators import ACLNN, LEGACY
 from npumux_protocol.operators.aten import ATEN
 from npumux_protocol.operators.unwritten import UNWRITTEN
 from npumuxd.engine.aten.running import FUNCTIONS
@@ -27,7 +27,7 @@ def test_each_name_that_torch_npu_knows_is_in_exactly_one_table():
 
 
 def test_each_signature_has_a_function_and_each_function_a_signature():
-    assert {*FUNCTIONS} == {each.function for each in ATEN}
+    assert {*FUNCTIONS} == {each.function for each in (*ATEN, *LEGACY)}
 
 
 def test_no_stub_is_a_newer_version_of_a_working_operator():

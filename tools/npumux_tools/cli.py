@@ -471,6 +471,17 @@ def npu_smi(arguments: tuple[str, ...]) -> None:
     npu_smi(arguments, "npu-smi")
 
 
+@npumux.command(
+    hidden=True, add_help_option=False, context_settings={"ignore_unknown_options": True}
+)
+@click.argument("flags", nargs=-1, type=click.UNPROCESSED)
+def msprof(flags: tuple[str, ...]) -> None:
+    """What the toolkit folder's msprof runs."""
+    from .monitor.msprof.command import msprof
+
+    msprof(flags, "msprof")
+
+
 @npumux.command()
 @click.option("--plot", type=_OUTPUT, help="Draw it too.")
 def demo(plot: Path | None) -> None:

@@ -31,7 +31,7 @@ def shim_variables(environment: Mapping[str, str]) -> dict[str, str]:
         "LD_PRELOAD": libraries if " " in str(folder) else [lib64 / each for each in libraries],
         "LD_LIBRARY_PATH": [lib64],
         "PYTHONPATH": [folder / "python" / "site-packages"],
-        "PATH": [folder / "bin"],
+        "PATH": [folder / "bin", folder / "tools" / "profiler" / "bin"],
     }
     variables = dict.fromkeys(("ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME"), str(folder))
     variables["ASCEND_OPP_PATH"] = str(folder / "opp")

@@ -206,16 +206,21 @@ def _spread(
 
 def _host_value(parameter: Attribute, spec: TensorSpec | None) -> Value:
     assert spec is not None
-    tensor = check_tensor(parameter.name, spec, INDICES, 0)
+    values = host_values(parameter.name, spec)
+    return values[0] if parameter.kind is Kind.INT and len(values) == 1 else values
+
+
+def host_values(name: str, spec: TensorSpec) -> tuple[int, ...]:
+    """The integers of an input that must be in host memory."""
+    tensor = check_tensor(name, spec, INDICES, 0)
     if spec.constant is None and all(spec.dims):
         raise AclError(
             Code.RT_FEATURE_NOT_SUPPORT,
-            f"{parameter.name} decides the result's shape, so npumux needs it in host memory "
+            f"{name} decides the result's shape, so npumux needs it in host memory "
             "(use aclSetTensorConst or aclSetTensorPlaceMent)",
         )
     elements = memoryview(tensor.layout.constant)
-    values = tuple(elements.cast("q") if tensor.dtype is DataType.INT64 else elements.cast("i"))
-    return values[0] if parameter.kind is Kind.INT and len(values) == 1 else values
+    return tuple(elements.cast("q") if tensor.dtype is DataType.INT64 else elements.cast("i"))
 
 
 def _add_attribute(arguments: Arguments, parameter: Attribute, given: Any) -> None:

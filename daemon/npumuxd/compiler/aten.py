@@ -6,7 +6,8 @@ only at the next synchronisation.
 
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.enums import Format
-from npumux_protocol.messages import AttributeSpec, KernelSpec
+from npumux_protocol.messages import AttributeSpec, Interface, KernelSpec
+from npumux_protocol.operators.legacy.rows import PREFIX
 from npumux_protocol.operators.signature import Signature
 
 from .arguments import Arguments
@@ -26,7 +27,7 @@ def compile_aten(signature: Signature, spec: KernelSpec, arguments: Arguments) -
             )
     attributes = arguments.attributes | arguments.lengths
     recipe = Recipe(
-        f"torch:{signature.name}",
+        f"torch:{PREFIX * (spec.interface == Interface.ACLOP)}{signature.name}",
         tuple(tensor.layout if tensor else ABSENT for _, tensor in arguments.inputs),
         tuple(tensor.layout if tensor else ABSENT for _, tensor in arguments.outputs),
         tuple(AttributeSpec(name, (value,)) for name, value in attributes.items()),

@@ -10,7 +10,7 @@ from npumux_protocol.chip import DEFAULT_CHIP, Chip
 from npumux_protocol.codes import AclError, AclnnCode, Code
 from npumux_protocol.limits import ATTRIBUTE_DEPTH, OPERANDS
 from npumux_protocol.messages import Interface, KernelSpec
-from npumux_protocol.operators import ACLNN, ACLOP
+from npumux_protocol.operators import ACLNN, ACLOP, LEGACY
 from npumux_protocol.operators.signature import DELAY, BackEnd, InPlace, Signature
 
 from .aclnn_workspace import workspace_bytes
@@ -19,13 +19,14 @@ from .aten import compile_aten
 from .chip_call import ChipCall
 from .chip_rules import first_refusal
 from .kernel import Blueprint, Piece, Recipe
+from .legacy import completed
 from .numpy import compile_numpy
 from .tensors import spans_of
 
 _BACK_ENDS = {BackEnd.NUMPY: compile_numpy, BackEnd.ATEN: compile_aten}
 
 SIGNATURES: dict[int, dict[str, Signature]] = {
-    Interface.ACLOP: {each.name: each for each in ACLOP},
+    Interface.ACLOP: {each.name: each for each in (*ACLOP, *LEGACY)},
     Interface.ACLNN: {each.name: each for each in ACLNN},
     # Python allocates the outputs itself, so it needs operators whose shapes can be inferred.
     Interface.PYTHON: {
@@ -78,6 +79,8 @@ def compile_operator(
 
 
 def _compile(signature: Signature, spec: KernelSpec, chip: Chip) -> Blueprint:
+    if spec.interface == Interface.ACLOP and signature.back_end is BackEnd.ATEN:
+        spec = completed(signature, spec)
     arguments = match_arguments(signature, spec)
     if signature.function == DELAY:
         piece = Piece(Recipe(DELAY), arguments.attributes["microseconds"] * 1000)

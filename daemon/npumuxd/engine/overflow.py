@@ -27,7 +27,7 @@ _LARGEST = {
 }
 """The dtypes that are checked, with their largest finite values."""
 _USE_FP16 = 2
-_ONLY_SELECT = ("torch:MaskedSelect", "torch:Unique")
+_ONLY_SELECT = ("torch:MaskedSelect", "torch:aclopMaskedSelect", "torch:Unique")
 """They copy some of their input, and leave the rest of the output as it was."""
 _LOG_STATISTICS = ("torch:FusedInferAttention", "torch:CtcLoss")
 """Their later outputs are logarithms, in which -inf marks what is masked or impossible."""

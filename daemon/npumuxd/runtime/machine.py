@@ -1,7 +1,8 @@
 """The simulated machine: what is configured, and what all tenants share."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -13,6 +14,7 @@ from ..scheduler.device import Level
 from ..scheduler.policies.policy import Policy
 from ..scheduler.policies.priority import Priority
 from ..scheduler.scheduler import Scheduler
+from ..scheduler.tracer import Tracer
 from .access.bookings import Bookings
 from .access.exports import Exports
 from .access.rules import Rules
@@ -62,8 +64,18 @@ class Machine:
         self.value_waits = ValueWaits(self.scheduler, self.effects)
         self.kernels = KernelCache(self.scheduler, self.effects, config.chip)
         self.libraries = LibraryLoads(self.effects)
+        self.tracer = Tracer()
         self.faults = Injector(self.scheduler)
         self.lane_request: tuple[int, TenantStream] | None = None
         """The ticket and stream of the latest synchronisation that asked for a lane."""
         self.handles = count(first_handle, 16)
         """No handle is used twice, so a stale handle or another tenant's is always refused."""
+
+    @contextmanager
+    def retracing(self) -> Iterator[Tracer]:
+        """Lets the caller add or remove a reader. The scheduler traces only while there is one."""
+        tracer = self.tracer
+        if tracer.has_readers:
+            self.scheduler.trace(tracer)  # Those who leave get what has run so far.
+        yield tracer
+        self.scheduler.trace(tracer if tracer.has_readers else None)

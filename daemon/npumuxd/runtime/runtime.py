@@ -23,7 +23,7 @@ from ..checker.remarks import Remark
 from ..effects import Compute, Effect, Evict, TenantId, evicted_for_bug
 from ..scheduler.pacing import emptying
 from ..scheduler.stream import Account, Hints, Nanoseconds
-from ..scheduler.tracer import Feed, Tracer
+from ..scheduler.tracer import Feed
 from . import administration, calls, lanes, placement
 from .access.rules import Identity, Rule
 from .access.users import User
@@ -56,7 +56,6 @@ class Runtime:
         self._machine.scheduler.pacer.on_crash = self._crashed
         self._tenants: dict[TenantId, Tenant] = {}
         self._users: dict[int, User] = {}
-        self._tracer = Tracer()
         self._evictions: deque[Evict] = deque()
 
     @property
@@ -181,15 +180,14 @@ class Runtime:
         """Only an administrator sees the tenants of other users."""
         scheduler, rules = self._machine.scheduler, self._machine.config.rules
         feed = Feed(scheduler.now, uid=None if rules.is_admin(asker) else asker.uid)
-        if not self._tracer.feeds:
-            scheduler.trace(self._tracer)
-        self._tracer.feeds.append(feed)
+        with self._machine.retracing() as tracer:
+            tracer.feeds.append(feed)
         return feed
 
     def end_trace(self, feed: Feed) -> None:
-        if feed in self._tracer.feeds:
-            self._machine.scheduler.trace(self._tracer if len(self._tracer.feeds) > 1 else None)
-            self._tracer.feeds.remove(feed)
+        if feed in self._machine.tracer.feeds:
+            with self._machine.retracing() as tracer:
+                tracer.feeds.remove(feed)
 
     def discard_trace(self, feed: Feed) -> None:
         """Ends the trace, and throws away the spans that nobody has read."""

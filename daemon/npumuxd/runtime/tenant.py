@@ -6,8 +6,9 @@ from npumux_protocol.codes import Code
 from npumux_protocol.settings import Settings
 
 from ..effects import TenantClosed, TenantId
-from ..scheduler.pacing import Task
+from ..scheduler.pacing import Task, emptying
 from ..scheduler.stream import Failure
+from ..scheduler.tracer import Profile
 from .access.membership import Membership
 from .access.users import User
 from .collectives.memberships import Memberships
@@ -86,6 +87,8 @@ class Tenant:
         self.hccl = Memberships(self.contexts, machine.communicators, machine.effects)
 
         self.kernels = KernelTable(process, machine.kernels, machine.libraries)
+        self.profile: Profile | None = None
+        """The latest one, which is kept until it has been read."""
 
     def open_context(self, device: int, handle: int) -> Context:
         self.machine.faults.refuse(self.account.id, device, Fault.LOST, Fault.ECC)
@@ -99,6 +102,14 @@ class Tenant:
     def close_context(self, context: Context) -> None:
         self.process.run(self._closing_context(context))
 
+    def end_profile(self) -> None:
+        if self.account.id in self.machine.tracer.profiles:
+            with self.machine.retracing() as tracer:
+                del tracer.profiles[self.account.id]
+
+    def discarding_profile(self) -> Task:
+        return emptying(self.profile.runs if self.profile else [])
+
     def close(self) -> None:
         """Gives the tenant's room to others at once, and takes its state apart in pieces.
 
@@ -107,6 +118,7 @@ class Tenant:
         self.process.has_left = True
         self.callbacks.exception_function = 0
         self.machine.faults.forget(self.account.id)
+        self.end_profile()
         self.access.close()
         self.allocator.write_off()
         for task in (
@@ -117,6 +129,7 @@ class Tenant:
             self.virtual_memory.vacate(),
             self.allocator.close(),
             self.kernels.close(),
+            self.discarding_profile(),
             self._leaving(),
         ):
             self.process.run(task)

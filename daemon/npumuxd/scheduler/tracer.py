@@ -1,16 +1,18 @@
 """Notes what each stream did and when, for as long as somebody asks."""
 
 from bisect import bisect_right
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count, islice
+from typing import NamedTuple
 
 from npumux_protocol.limits import TRACE_SPANS
 from npumux_protocol.messages import Span, SpanKind
 
-from ..effects import Compute
-from .stream import Fence, Nanoseconds, Stream
+from ..compiler.kernel import Recipe
+from ..effects import Compute, TenantId
+from .stream import Delay, Fence, Nanoseconds, Stream
 
 _PIECES_KEPT = 4096
 
@@ -27,12 +29,38 @@ class Feed:
     dropped: int = 0
 
 
+class Run(NamedTuple):
+    """One command's time on a device. Its duration leaves out any time that it was preempted."""
+
+    stream: Stream
+    name: str
+    recipe: Recipe
+    origin: int
+    start_ns: Nanoseconds
+    duration_ns: Nanoseconds
+
+
+@dataclass(eq=False)
+class Profile:
+    """The commands of one tenant, which wait for that tenant's own profiler."""
+
+    uid: int
+    clock_offset_ns: Nanoseconds
+    runs: deque[Run] = field(default_factory=deque)
+    dropped: int = 0
+
+
 class Tracer:
     def __init__(self, *feeds: Feed) -> None:
         self.feeds = list(feeds)
+        self.profiles: dict[TenantId, Profile] = {}
         self._held: dict[Stream, list[tuple[Nanoseconds, Nanoseconds]]] = {}
         """When each flight has had the device."""
         self._links = count(1)
+
+    @property
+    def has_readers(self) -> bool:
+        return bool(self.feeds or self.profiles)
 
     def held(self, stream: Stream, start: Nanoseconds, end: Nanoseconds) -> None:
         pieces = self._held.setdefault(stream, [])
@@ -47,12 +75,12 @@ class Tracer:
         pieces, flight = self._held.pop(stream, []), stream.flight
         if flight is None:
             return
-        names = [
-            each.kernel.name if type(each) is Compute else "Delay"
-            for each in islice(stream.queue, flight.size)
-        ]
+        commands = [*islice(stream.queue, flight.size)]
+        names = [each.kernel.name if type(each) is Compute else "Delay" for each in commands]
         if not ends and not flight.ends and flight.size > 1:
             names = [f"{names[0]}, in a batch of {flight.size}"]
+        starts: dict[int, Nanoseconds] = {}
+        durations = Counter[int]()
         spent = flight.spent_ns - sum(end - start for start, end in pieces)
         for start, end in pieces:
             # Delays end at device times, and this piece begins at device time `spent`.
@@ -62,7 +90,15 @@ class Tracer:
                 stop = min(cuts[index], end) if index < len(cuts) else end
                 if start < stop:
                     self._add(SpanKind.RUN, stream, names[index], start, stop)
+                    starts.setdefault(index, start)
+                    durations[index] += stop - start
                 start = stop
+        if profile := self.profiles.get(stream.account.id):
+            runs = [
+                Run(stream, names[index], *_launch_of(commands[index]), start, durations[index])
+                for index, start in starts.items()
+            ]
+            self._extend(profile, runs)
 
     def waited(self, stream: Stream, start: Nanoseconds, end: Nanoseconds) -> None:
         self._add(SpanKind.READY, stream, "waiting for the device", start, end)
@@ -82,6 +118,13 @@ class Tracer:
         for stream in list(self._held):
             self.landed(stream)
 
+    def _extend(self, profile: Profile, runs: Sequence[Run]) -> None:
+        """The profiles that one user is recording share their room."""
+        used = sum(len(each.runs) for each in self.profiles.values() if each.uid == profile.uid)
+        kept = runs[: max(TRACE_SPANS - used, 0)]
+        profile.runs.extend(kept)
+        profile.dropped += len(runs) - len(kept)
+
     def _add(
         self,
         kind: SpanKind,
@@ -99,3 +142,9 @@ class Tracer:
                 feed.dropped += 1
             elif end >= feed.start:
                 feed.spans.append(Span(kind.value, *where, name, max(start, feed.start), end, link))
+
+
+def _launch_of(command: object) -> tuple[Recipe, int]:
+    """A command's recipe and origin."""
+    recipe = command.kernel.recipe if type(command) is Compute else Recipe("")
+    return recipe, command.origin if isinstance(command, Compute | Delay) else 0

@@ -2,6 +2,7 @@
 
 from .declarations import Function, Home, both, daemon, shim
 from .hccl import COLLECTIVES, COMMUNICATORS
+from .profiling import ACLPROF, MSPTI
 
 BASE_RT = (
     shim("aclDataBuffer* aclCreateDataBuffer(nullable void* data, size_t size)", "create_data_buffer", body="DataBuffers::add({data, size})"),
@@ -417,7 +418,8 @@ DRIVER = (
     shim("aclError drvGetDevNum(out uint32_t* num)"),
 )
 
-FUNCTIONS = (*DRIVER, *BASE_RT, *RT, *BASE_MDL, *OP, *OP_COMPILER, *MDL, *DVPP, *ACLNN_META, *ACLNN_BASE, *MATMUL_WEIGHT, *SUPER_KERNEL, *COMMUNICATORS, *COLLECTIVES)
+PROF = ACLPROF
+FUNCTIONS = (*DRIVER, *PROF, *MSPTI, *BASE_RT, *RT, *BASE_MDL, *OP, *OP_COMPILER, *MDL, *DVPP, *ACLNN_META, *ACLNN_BASE, *MATMUL_WEIGHT, *SUPER_KERNEL, *COMMUNICATORS, *COLLECTIVES)
 
 CALLS = (
     *(each.name for each in FUNCTIONS if each.home is not Home.SHIM),
@@ -433,6 +435,9 @@ CALLS = (
     "check_malloc_config",
     "check_super_kernel_options",
     "check_model_header",
+    "begin_profile",
+    "end_profile",
+    "read_profile",
 )
 """What the daemon serves. A `Call` names one by its place here."""
 

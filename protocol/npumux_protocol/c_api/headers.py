@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..operators import ACLNN
 from ..operators.unwritten import UNWRITTEN
-from . import functions, hccl, refused, types
+from . import functions, hccl, profiling, refused, types
 from .aclnn import aclnn_functions, header_stem
 from .declarations import CppOnly, Declaration, Function, Macro
 
@@ -75,6 +75,7 @@ HEADERS = (
     _header("acl/acl_dump.h", _BASE, "DUMP", ("ascend_dump", "ascendcl")),
     _header("acl/acl_platform.h", _BASE, "PLATFORM", ("platform", "ascendcl")),
     _header("acl/acl_prof.h", _BASE, "PROF", ("msprofiler", "acl_prof", "ascendcl")),
+    Header("mspti/mspti.h", _BASE, profiling.MSPTI_TYPES, profiling.MSPTI, ("mspti",)),
     _header("acl/acl_tdt.h", _BASE, "TDT", ("acl_tdt_channel",)),
     _header("acl/acl_tdt_queue.h", _BASE, "TDT_QUEUE", ("acl_tdt_queue",)),
     _header("aclnn/acl_meta.h", _BASE, "ACLNN_META", ("nnopbase",)),

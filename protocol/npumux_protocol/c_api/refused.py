@@ -243,12 +243,6 @@ aclError aclplatformGetInstructionInfo(aclplatformCoreType type, const char* ins
 """)
 
 PROF = refused("""
-aclError aclprofInit(const char* profilerResultPath, size_t length)
-aclError aclprofFinalize()
-aclError aclprofStart(const aclprofConfig* profilerConfig)
-aclprofConfig* aclprofCreateConfig(uint32_t* deviceIdList, uint32_t deviceNums, aclprofAicoreMetrics aicoreMetrics, const aclprofAicoreEvents* aicoreEvents, uint64_t dataTypeConfig)
-aclError aclprofDestroyConfig(const aclprofConfig* profilerConfig)
-aclError aclprofStop(const aclprofConfig* profilerConfig)
 aclError aclprofSetConfig(aclprofConfigType configType, const char* config, size_t configLength)
 aclError aclprofModelSubscribe(uint32_t modelId, const aclprofSubscribeConfig* profSubscribeConfig)
 aclError aclprofModelUnSubscribe(uint32_t modelId)

@@ -4,11 +4,12 @@ Each row is a `Signature`, which names the function that computes it. An operato
 `aclnn` forms are two rows on one function, because the vendor gives them different parameters.
 """
 
-from . import aclnn, aclop
+from . import aclnn, aclop, legacy
 from .aten import ATEN
-from .chip_tables import ACLNN_TABLES, ACLOP_TABLES, with_chip_rules
+from .chip_tables import ACLNN_TABLES, ACLOP_TABLES, LEGACY_TABLES, with_chip_rules
 
 ACLNN = with_chip_rules((*aclnn.SIGNATURES, *ATEN), ACLNN_TABLES)
 ACLOP = with_chip_rules(aclop.SIGNATURES, ACLOP_TABLES)
+LEGACY = with_chip_rules(legacy.SIGNATURES, LEGACY_TABLES)
 
-__all__ = ["ACLNN", "ACLOP"]
+__all__ = ["ACLNN", "ACLOP", "LEGACY"]

@@ -9,6 +9,7 @@
 #include "api.hpp"
 #include "base/call_scope.hpp"
 #include "checking/sites.hpp"
+#include "profiling/aclprof.hpp"
 #include "tenant/kernel_cache.hpp"
 #include "tenant/mirror.hpp"
 #include "tenant/ticket_pool.hpp"
@@ -50,7 +51,10 @@ class Tenant : public std::enable_shared_from_this<Tenant> {
   template <class Command>
   void submit(Command command) {
     take_credit(command.stream);
-    if constexpr (std::is_same_v<Command, Launch>) command.origin = origin();
+    if constexpr (std::is_same_v<Command, Launch>) {
+      command.origin = origin();
+      note_launch(command.stream, command.origin);
+    }
     const int64_t stream = command.stream;
     send(std::move(command));
     if constexpr (std::is_same_v<Command, Launch>) finish_if_blocking(stream);

@@ -9,7 +9,7 @@ from npumux_protocol.codes import AclError
 from npumux_protocol.dtypes import BY_NAME
 from npumux_protocol.enums import Format
 from npumux_protocol.messages import AttributeSpec, Interface, KernelSpec, TensorSpec
-from npumux_protocol.operators import ACLNN, ACLOP
+from npumux_protocol.operators import ACLNN, ACLOP, LEGACY
 from npumux_protocol.operators.chip_rule import NEGATIVE_EXPONENT
 from npumux_protocol.operators.chip_tables import ACLNN_TABLES
 from npumux_protocol.operators.signature import Attribute, Kind, Operand, Output, Support
@@ -274,11 +274,20 @@ def test_the_310p_has_attention_for_inference_only():
     assert training(P3) == PLANNING_FAILED
 
 
+def test_the_legacy_cast_needs_its_dst_type():
+    def refusal(*attributes):
+        spec = KernelSpec(Interface.ACLOP, "Cast", (t("float32", 2),), (t("int32", 2),), attributes)
+        return compile_operator(SIGNATURES[Interface.ACLOP]["Cast"], spec).chip_refusal
+
+    assert refusal() == "Ascend910B4 refuses Cast: attribute dst_type is missing"
+    assert refusal(AttributeSpec("dst_type", (3,))) == ""
+
+
 def test_the_tables_name_only_operators_and_operands_that_exist():
     names = [name for table in ACLNN_TABLES for row in table for name in row.split()]
     assert len(names) == len(set(names))
     assert set(names) <= {each.name for each in ACLNN}
-    for signature in (*ACLNN, *ACLOP):
+    for signature in (*ACLNN, *ACLOP, *LEGACY):
         fields = (x for rule in signature.chip_rules if is_dataclass(rule) for x in astuple(rule))
         named = {name for each in fields if isinstance(each, str) for name in each.split()}
         assert named <= {each.name for each in signature.parameters}, signature.name

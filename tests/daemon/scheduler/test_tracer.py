@@ -1,5 +1,5 @@
 from npumux_protocol.messages import SpanKind
-from npumuxd.scheduler.tracer import Feed, Tracer
+from npumuxd.scheduler.tracer import Feed, Profile, Tracer
 from rig.story import MS, Story
 
 
@@ -24,6 +24,19 @@ def test_a_command_is_split_where_it_is_preempted():
     assert slices(tracer, batch, SpanKind.RUN) == [(0, 2), (2, 3), (8, 11), (11, 12)]
     assert slices(tracer, batch, SpanKind.READY) == [(3, 8)]
     assert slices(tracer, urgent, SpanKind.RUN) == [(3, 8)]
+
+
+def test_a_profile_has_each_of_its_own_commands_once_without_the_time_preempted():
+    story, tracer = Story(), Tracer()
+    batch, urgent = story.stream(), story.stream(priority=9)
+    tracer.profiles[batch.account.id] = profile = Profile(uid=0, clock_offset_ns=0)
+    story.scheduler.trace(tracer)
+    batch.delay(ms=2).delay(ms=4).delay(ms=1)
+    story.advance(ms=3)
+    urgent.submit(ms=5)
+    story.drain()
+    times = [(each.start_ns / MS, each.duration_ns / MS) for each in profile.runs]
+    assert times == [(0, 2), (2, 4), (11, 1)]
 
 
 def test_a_wait_is_linked_to_its_record():

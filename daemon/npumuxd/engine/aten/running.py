@@ -10,7 +10,9 @@ import torch
 
 from npumux_protocol.dtypes import ELEMENTS
 from npumux_protocol.limits import TENSOR_RANK
+from npumux_protocol.operators import LEGACY
 from npumux_protocol.operators.aten import ATEN
+from npumux_protocol.operators.legacy.rows import PREFIX
 from npumux_protocol.operators.signature import (
     Access,
     Attribute,
@@ -31,6 +33,7 @@ from . import (
     images,
     indexing,
     kv_caches,
+    legacy,
     losses,
     norms,
     optimizers,
@@ -47,16 +50,16 @@ from .tensors import Functions, Tensor
 _WIDENING = (activations, images, losses, norms, products, recurrent, reductions)
 _FUSED = (attention, experts, grouped_products, kv_caches, quantisation, rotary, routing_maps)
 """These widen only the parts that they use of large operands, such as caches."""
-_WIDENED = {name for family in _WIDENING for name in family.FUNCTIONS}
+_WIDENED = {name for family in _WIDENING for name in family.FUNCTIONS} | {*legacy.WIDENING}
 FUNCTIONS: Functions = {
     name: function
-    for family in (*_WIDENING, *_FUSED, elementwise, indexing, optimizers, sampling)
+    for family in (*_WIDENING, *_FUSED, elementwise, indexing, legacy, optimizers, sampling)
     for name, function in family.FUNCTIONS.items()
 }
 
 _HALVES = (torch.float16, torch.bfloat16)
 _DTYPES = {code.value: getattr(torch, each.name) for code, each in ELEMENTS.items()}
-_SIGNATURES = {each.name: each for each in ATEN}
+_SIGNATURES = {each.name: each for each in ATEN} | {PREFIX + each.name: each for each in LEGACY}
 
 # Otherwise a tenant could fill the daemon's log with PyTorch's warnings.
 warnings.simplefilter("ignore")

@@ -15,6 +15,7 @@ from . import (  # noqa: F401
     models,
     notifies,
     options,
+    profiling,
     recovery,
     streams,
     super_kernels,

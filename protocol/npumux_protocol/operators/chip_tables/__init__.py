@@ -16,6 +16,9 @@ from . import (
     experts,
     indexing,
     layers,
+    indexing,
+    layers,
+    legacy,
     optimizers,
     reductions,
     sampling,
@@ -35,7 +38,8 @@ ACLNN_TABLES = tuple(
         sampling,
     )
 )
-ACLOP_TABLES = (attention.ACLOP_RULES,)
+ACLOP_TABLES = (attention.ACLOP_RULES, basic.ACLOP_RULES)
+LEGACY_TABLES = (legacy.RULES,)
 
 
 def with_chip_rules(
