@@ -8,7 +8,7 @@ that they differ.
 from enum import IntEnum
 from typing import Any, NamedTuple, get_args
 
-from . import findings, models
+from . import aipp, findings, images, models
 from .findings import Finding, Frame
 
 Values = tuple[Any, ...]
@@ -307,6 +307,8 @@ class Form(IntEnum):
     """A `fusion.Outline` over kernels that are compiled already."""
     MODEL = 3
     """A `models.ModelCall`."""
+    IMAGE = 4
+    """An `images.ImageCall`."""
 
 
 class Compile(NamedTuple):
@@ -581,6 +583,8 @@ PARTS: tuple[Any, ...] = (
     AttributeSpec,
     KernelSpec,
     *models.PARTS,
+    *aipp.PARTS,
+    *images.PARTS,
     *findings.PARTS,
 )
 """Records that travel inside messages, each after those that it holds."""

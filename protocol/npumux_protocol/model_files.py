@@ -4,7 +4,7 @@ import struct
 
 from .codes import AclError, Code
 
-VERSION = 1
+VERSION = 2
 MAGIC = b"\x89npumux om\r\n"
 HEADER = struct.Struct("<12sIQQI")
 """The magic, the version, the bytes of the description and of the graph, and the CRC-32 of both."""

@@ -18,6 +18,15 @@ UNKNOWN_RANK = -2
 Dims = tuple[int, ...]
 
 
+class AippKind(IntEnum):
+    """What an input has to do with AIPP. These are the values of `aclmdlInputAippType`."""
+
+    NONE = 0
+    STATIC = 1
+    DYNAMIC = 2
+    SETTINGS = 3
+
+
 class Port(NamedTuple):
     """An input or an output, as `aclmdlDesc` reports it."""
 
@@ -30,7 +39,11 @@ class Port(NamedTuple):
     least: Dims = ()
     most: Dims = ()
     """An input's range in each dimension, with `VARIES` for no bound. Empty with gears."""
-    has_aipp: bool = False
+    aipp: int = AippKind.NONE.value
+    aipp_input: int = 0
+    """For an input with dynamic AIPP, the index of the input that holds the settings."""
+    image_dims: Dims = ()
+    """For YUV images, the shape that `aclmdlGetInputDims` reports, as if they were RGB."""
 
 
 class GearKind(IntEnum):

@@ -20,12 +20,17 @@ _STOP_SECONDS = 1.0
 _INVALID_PARAM = 100000
 
 _threads: dict[int, _threading.Thread] = {}
+_latest = _threading.local()
 
 
 def bytes_to_ptr(data: bytes) -> int:
-    """The object's own storage, not a copy: programs copy device data into it."""
+    """The object's own storage, not a copy: programs copy device data into it.
+
+    Each thread's latest object is kept alive, since the vendor's ACLLite drops it before using it.
+    """
     if not isinstance(data, bytes):
         raise TypeError(f"bytes_to_ptr takes bytes, not {type(data).__name__}")
+    _latest.data = data
     return _ctypes.cast(_ctypes.c_char_p(data), _ctypes.c_void_p).value or 0
 
 

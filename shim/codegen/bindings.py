@@ -45,6 +45,10 @@ _TYPES = {
 _FORMATS_BY_HAND = {
     "app_log": ".s",
     "mdl.set_input_dynamic_dims": ".kkd",
+    "media.dvpp_vpc_batch_crop_async": "kkLkLk",
+    "media.dvpp_vpc_batch_crop_and_paste_async": "kkLkLLk",
+    "media.dvpp_vpc_batch_crop_resize_async": "kkLkLkk",
+    "media.dvpp_vpc_batch_crop_resize_paste_async": "kkLkLLkk",
     "op.set_attr_list_list_int": "ksl",
     "rt.launch_callback": "...k",
     "rt.malloc_host_with_cfg": "kd",
@@ -62,7 +66,7 @@ import ctypes as _c
 from array import array as _array
 from collections.abc import Sequence as _Sequence
 
-from . import _by_hand, _callbacks, _models, _native, _strictness
+from . import _by_hand, _callbacks, _media, _models, _native, _strictness
 '''
 
 
@@ -76,7 +80,7 @@ def files() -> Iterator[tuple[str, str]]:
 
     by_hand = {
         name: module
-        for module in ("_by_hand", "_callbacks", "_models")
+        for module in ("_by_hand", "_callbacks", "_media", "_models")
         for name in re.findall(r"^def (\w+)", (_SOURCE / f"{module}.py").read_text(), re.MULTILINE)
     }
     modules = defaultdict(list)
@@ -94,6 +98,7 @@ def files() -> Iterator[tuple[str, str]]:
             "\n\nif _strictness.IS_WANTED:\n"
             f"    _strictness.guard(globals(), {formats[module]!r})\n"
         )
+    modules["media"].append("\n__getattr__ = _media.refuse\n")
     top_level = modules.pop("")
     imports = "".join(f"from . import {name} as {name}\n" for name in (*modules, "util"))
     yield f"{_TARGET}/__init__.py", _PREAMBLE + imports + "".join(top_level)

@@ -31,7 +31,7 @@ _ON_FAILURE = {
 _SHIM_HEADERS = (
     *("base/boundary", "memory/copies", "models/execution", "python/signals"),
     *("operators/aclnn_objects", "tenant/callbacks", "tenant/process"),
-    "collectives/arguments",
+    *("collectives/arguments", "images/images"),
 )
 """They declare all that the rows' bodies use."""
 _OPERATOR_HEADERS = [header for header in HEADERS if header.path.startswith("aclnnop/")]

@@ -9,7 +9,10 @@ from . import BANNER
 
 _SHIM = Path(__file__).parent.parent
 _TARGET = "toolkit/python/site-packages"
-_TABLES = ("codes", "dtypes", "enums", "findings", "fusion", "limits", "messages", "models")
+_TABLES = (
+    *("aipp", "codes", "dtypes", "enums", "findings", "fusion", "images", "limits", "messages"),
+    "models",
+)
 """What `npumux` needs of the protocol, which a tenant's environment may lack."""
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from types import UnionType
 from typing import Any, get_args, get_origin
 
-from npumux_protocol import chip, hccl, limits, locations, messages, models, settings
+from npumux_protocol import aipp, chip, hccl, images, limits, locations, messages, models, settings
 from npumux_protocol.codes import HcclResult
 from npumux_protocol.dtypes import ELEMENTS
 from npumux_protocol.enums import DataType
@@ -96,6 +96,9 @@ def _constants() -> str:
         **{f"GEARS_{kind.name}": kind.value for kind in models.GearKind},
         "MODEL_WORK_BYTES": models.WORK_BYTES,
         "MODEL_HEADER_BYTES": models.HEADER_BYTES,
+        **{f"IMAGE_{step.name}": step.value for step in images.ImageStep},
+        "IMAGE_NOTES_BYTES": images.NOTES_BYTES,
+        "AIPP_BYTES_AN_IMAGE": aipp.SETTINGS_BYTES_AN_IMAGE,
         "VARIES": models.VARIES,
     }
     return "".join(

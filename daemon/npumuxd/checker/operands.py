@@ -212,7 +212,8 @@ def _operands(recipe: Recipe, scalars: bytes) -> Iterator[Operand]:
         yield Operand(target.slot, _footprint(target), True, Need.NONE, True, is_alike)
         return
     unused = {each.slot for each in _unused_inputs(recipe, scalars) if _is_in_memory(each)}
-    need = Need.SOME if function in _PICKING else Need.ALL
+    is_picking = function in _PICKING or ("has_aipp", (True,)) in recipe.attributes
+    need = Need.SOME if is_picking else Need.ALL
     for each in reads:
         yield Operand(
             each.slot, _footprint(each), False, Need.NONE if each.slot in unused else need

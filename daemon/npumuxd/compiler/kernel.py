@@ -13,9 +13,10 @@ SEQUENCE = "sequence"
 """The function of a recipe that holds a `Program`."""
 INSTALLED = "installed:"
 """The prefix of the function of an operator that a package has added."""
-EXTRAS = ("onnx", "torch")
+EXTRAS = ("images", "onnx", "torch")
 """The optional libraries. A function that needs one has its name and a colon as a prefix."""
 LOAD_MODEL, EXECUTE_MODEL, SWEEP_MODELS = "onnx:load", "onnx:execute", "onnx:sweep"
+INSPECT_JPEG = "images:inspect"
 
 
 class Layout(NamedTuple):
@@ -147,10 +148,12 @@ class Kernel:
 
     @property
     def needs_device(self) -> bool:
-        return self.recipe.function not in (LOAD_MODEL, SWEEP_MODELS)
+        return self.recipe.function not in (LOAD_MODEL, SWEEP_MODELS, INSPECT_JPEG)
 
     @property
     def fault(self) -> Code:
+        if self.extra == "images":
+            return Code.RT_AICPU_EXCEPTION
         is_model = self.recipe.function == EXECUTE_MODEL
         return Code.RT_MODEL_EXECUTE if is_model else Code.RT_AICORE_EXCEPTION
 

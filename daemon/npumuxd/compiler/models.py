@@ -10,6 +10,7 @@ from npumux_protocol.messages import AttributeSpec, TensorSpec
 from npumux_protocol.models import (
     GEAR_INPUT,
     VARIES,
+    AippKind,
     Feed,
     Gear,
     GearChoice,
@@ -65,7 +66,7 @@ def _execution(call: ModelCall) -> Blueprint:
         results = tuple(port.dims for port in model.outputs)
 
     inputs = [
-        _fitting("input", port, dims, feed.size)
+        _fitting("input", port, _as_given(port, dims, feed), feed.size)
         for port, dims, feed in zip(model.inputs, shapes, call.feeds, strict=False)
     ]
     is_shaped = all(size >= 0 for dims in results for size in dims)
@@ -84,6 +85,7 @@ def _execution(call: ModelCall) -> Blueprint:
         EXECUTE_MODEL,
         [_bytes(call.file_bytes), _TOKEN, *inputs, *unread],
         [*outputs, notes],
+        AttributeSpec("has_aipp", (any(port.aipp for port in model.inputs),)),
         AttributeSpec("is_shaped", (is_shaped,)),
         AttributeSpec("is_unallocated", (tuple(room == VARIES for room in call.rooms),)),
     )
@@ -151,6 +153,11 @@ def _shape_in_range(port: Port, feed: Feed) -> Dims:
             "(widen it with atc --input_shape)",
         )
     return feed.dims
+
+
+def _as_given(port: Port, dims: Dims, feed: Feed) -> Dims:
+    """The buffer of an input with dynamic AIPP need only be as large as the images in it."""
+    return (min(feed.size, port.size),) if port.aipp == AippKind.DYNAMIC else dims
 
 
 def _fitting(role: str, port: Port, dims: Dims, room: int) -> TensorSpec:

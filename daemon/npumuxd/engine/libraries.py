@@ -3,7 +3,7 @@
 from importlib import import_module
 from types import ModuleType
 
-_MODULES = {"onnx": ".models.running", "torch": ".aten.running"}
+_MODULES = {"images": ".images", "onnx": ".models.running", "torch": ".aten.running"}
 """Modules by the name of their extra, which is also the prefix of their functions' names."""
 
 loaded: dict[str, ModuleType] = {}

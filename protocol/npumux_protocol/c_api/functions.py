@@ -2,6 +2,7 @@
 
 from .declarations import Function, Home, both, daemon, shim
 from .hccl import COLLECTIVES, COMMUNICATORS
+from .media import AIPP, DVPP
 from .profiling import ACLPROF, MSPTI
 
 BASE_RT = (
@@ -318,7 +319,7 @@ MDL = (
     shim("size_t aclmdlGetNumOutputs(aclmdlDesc* modelDesc)", "mdl.get_num_outputs", body="described(modelDesc).outputs.size()"),
     *_port_functions("input"),
     *_port_functions("output"),
-    shim(f"aclError aclmdlGetInputDimsV2({_PORT}, out aclmdlIODims* dims)", "mdl.get_input_dims_v2", body="api::aclmdlGetInputDims(modelDesc, index, dims)"),
+    shim(f"aclError aclmdlGetInputDimsV2({_PORT}, out aclmdlIODims* dims)", "mdl.get_input_dims_v2", body='*dims = described(modelDesc).dims_of(described(modelDesc).input(index), "input", index, true)'),
     shim(f"aclError aclmdlGetInputDimsRange({_PORT}, out aclmdlIODimsRange* dimsRange)", "mdl.get_input_dims_range"),
     shim(f"aclError aclmdlGetCurOutputDims({_PORT}, out aclmdlIODims* dims)", "mdl.get_cur_output_dims"),
     shim("const char* aclmdlGetTensorRealName(const aclmdlDesc* modelDesc, const char* name)", "mdl.get_tensor_real_name"),
@@ -347,11 +348,7 @@ MDL = (
     shim(f"aclError aclmdlSetInputDynamicDims({_GEAR}, const aclmdlIODims* dims)", "mdl.set_input_dynamic_dims"),
     shim("aclError aclmdlExecute(uint32_t modelId, const aclmdlDataset* inputs, aclmdlDataset* outputs)", "mdl.execute", body="Execution(modelId, inputs, outputs).run_now()"),
     shim("aclError aclmdlExecuteAsync(uint32_t modelId, const aclmdlDataset* inputs, aclmdlDataset* outputs, nullable aclrtStream stream)", "mdl.execute_async", body="Execution(modelId, inputs, outputs).queue(stream)"),
-)
-
-DVPP = (
-    shim("aclError acldvppMalloc(out void** devPtr, size_t size)", "media.dvpp_malloc", body="api::aclrtMalloc(devPtr, size, ACL_MEM_MALLOC_HUGE_FIRST)"),
-    shim("aclError acldvppFree(void* devPtr)", "media.dvpp_free", body="tenant()->call(Function::aclrtFree, devPtr)"),
+    *AIPP,
 )
 
 _VIEW = (

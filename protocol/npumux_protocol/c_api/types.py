@@ -1,5 +1,6 @@
 """The C types and constants, by header. Those that our own rules refer to are in `enums`."""
 
+from ..aipp import SETTINGS_INPUT
 from ..codes import AclnnCode, Code
 from ..enums import (
     CaptureMode,
@@ -311,7 +312,7 @@ MDL: tuple[Declaration, ...] = (
     Constants(listed("ACL_MDL_LOAD_FROM_", "FILE=1 FILE_WITH_MEM MEM MEM_WITH_MEM FILE_WITH_Q MEM_WITH_Q")),
     Constants(listed("ACL_WORKSPACE_MEM_OPTIMIZE_", "DEFAULT INPUTOUTPUT")),
     Macro("ACL_DYNAMIC_TENSOR_NAME", f'"{GEAR_INPUT}"'),
-    Macro("ACL_DYNAMIC_AIPP_NAME", '"ascend_dynamic_aipp_data"'),
+    Macro("ACL_DYNAMIC_AIPP_NAME", f'"{SETTINGS_INPUT}"'),
     Macro("ACL_ATTR_NAME_DATA_DUMP_ORIGIN_OP_NAMES", '"_datadump_original_op_names"'),
     Alias("aclmdlModel", "void*"),
     *map(Opaque, ["aclmdlDataset", "aclmdlDesc", "aclmdlAIPP", "aclAippExtendInfo", "aclmdlConfigHandle", "aclmdlExecConfigHandle", "aclmdlBundleQueryInfo"]),

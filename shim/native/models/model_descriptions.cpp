@@ -48,8 +48,10 @@ size_t index_of(const std::vector<Port>& ports, const char* role, const char* na
   fail(ACL_ERROR_INVALID_PARAM, "the model has no ", role, " named ", name);
 }
 
-aclmdlIODims Description::dims_of(const Port& port, const char* role, size_t index) const {
-  return io_dims(short_name(*this, role, index, port), port.dims);
+aclmdlIODims Description::dims_of(const Port& port, const char* role, size_t index,
+                                  bool as_stored) const {
+  const bool is_plain = as_stored || port.image_dims.empty();
+  return io_dims(short_name(*this, role, index, port), is_plain ? port.dims : port.image_dims);
 }
 
 void api::aclmdlGetDesc(aclmdlDesc* desc, uint32_t modelId) {
@@ -135,16 +137,16 @@ void api::aclmdlGetInputDynamicDims(const aclmdlDesc* desc, size_t index, aclmdl
 
 void api::aclmdlGetAippType(uint32_t modelId, size_t index, aclmdlInputAippType* type,
                             size_t* attached) {
-  const bool has_aipp = loaded_model(modelId)->description->input(index).has_aipp;
-  *type = has_aipp ? ACL_DATA_WITH_STATIC_AIPP : ACL_DATA_WITHOUT_AIPP;
-  *attached = ACL_INVALID_NODE_INDEX;
+  const Port port = loaded_model(modelId)->description->input(index);
+  *type = static_cast<aclmdlInputAippType>(port.aipp);
+  *attached = port.aipp_input ? static_cast<size_t>(port.aipp_input) : ACL_INVALID_NODE_INDEX;
 }
 
 void api::aclmdlGetFirstAippInfo(uint32_t modelId, size_t index, aclAippInfo*) {
-  if (loaded_model(modelId)->description->input(index).has_aipp) {
+  if (loaded_model(modelId)->description->input(index).aipp == ACL_DATA_WITH_STATIC_AIPP) {
     fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "npumux does not report AIPP's settings");
   }
-  fail(ACL_ERROR_GE_AIPP_NOT_EXIST, "input ", index, " has no AIPP");
+  fail(ACL_ERROR_GE_AIPP_NOT_EXIST, "input ", index, " has no static AIPP");
 }
 
 }  // namespace npumux

@@ -13,7 +13,8 @@ struct Description : ModelDescription {
 
   const Port& input(size_t index) const { return port(inputs, index, "input"); }
   const Port& output(size_t index) const { return port(outputs, index, "output"); }
-  aclmdlIODims dims_of(const Port& port, const char* role, size_t index) const;
+  aclmdlIODims dims_of(const Port& port, const char* role, size_t index,
+                       bool as_stored = false) const;
 
  private:
   static const Port& port(const std::vector<Port>& ports, size_t index, const char* role) {

@@ -91,6 +91,7 @@ class Tenant : public std::enable_shared_from_this<Tenant> {
   std::shared_ptr<const Kernel> kernel(const Spec& spec) {
     Compile request;
     request.form = std::is_same_v<Spec, ModelCall> ? FORM_MODEL : FORM_PACKED;
+    if constexpr (std::is_same_v<Spec, ImageCall>) request.form = FORM_IMAGE;
     request.spec.data.reserve(USUAL_SPEC_BYTES);
     pack_onto(request.spec.data, spec);
     return remembered(request);

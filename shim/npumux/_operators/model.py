@@ -94,9 +94,11 @@ def _ports(desc: int, role: str) -> dict[str, Spec]:
     def get(what: str, index: int) -> Any:
         return getattr(acl.mdl, f"get_{role}_{what}")(desc, index)
 
+    # Only the second version gives the shape of a YUV image's bytes.
+    dims = "dims_v2" if role == "input" else "dims"
     ports = {
         get("name_by_index", index): Spec(
-            tuple(value(get("dims", index))["dims"]), ELEMENTS[get("data_type", index)].name
+            tuple(value(get(dims, index))["dims"]), ELEMENTS[get("data_type", index)].name
         )
         for index in range(getattr(acl.mdl, f"get_num_{role}s")(desc))
     }

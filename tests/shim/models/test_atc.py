@@ -211,9 +211,10 @@ def test_a_mistake_is_named_and_nothing_is_written(tmp_path, flags, words):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ("static", "dynamic", "aipp_mode: static, and this is dynamic"),
-        ("RGB888_U8", "YUV420SP_U8", "yuv420sp_u8"),
-        ("csc_switch: false", "csc_switch: true", "csc_switch"),
+        ("static", "dynamic", "needs max_src_image_size"),
+        ("RGB888_U8", "YUYV_U8", "yuyv_u8"),
+        ("RGB888_U8", "YUV420SP_U8", "even sides, not 6x5"),
+        ("csc_switch: false", "resize: true", "resize"),
         ("crop: true", "crop: false", "src_image_size_h is 5"),
         ("pos_w: 2", "pos_w: 3", "load_start_pos_w 3"),
         ("mean_chn_0", "mean_channel", "mean_channel"),

@@ -113,7 +113,7 @@ UNLOADABLE = {
     "cut short": (OM[:-1], 145_006, f"{len(OM) - 1} of {len(OM)} bytes"),
     "cut in its header": (OM[:5], 145_006, "cut short"),
     "damaged": (OM[:-1] + b"\xff", 145_000, "checksum"),
-    "newer": (OM[:12] + b"\2" + OM[13:], 207_000, "format 2"),
+    "newer": (OM[:12] + b"\3" + OM[13:], 207_000, "format 3"),
     "onnx cut short": (linear().SerializeToString()[:-40], 145_000, "cut short"),
     "text": (b"hello\n", 145_000, "neither an ONNX model"),
     "unknown operator": (using("Frobnicate"), 207_000, "Frobnicate"),

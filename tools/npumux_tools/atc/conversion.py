@@ -8,14 +8,26 @@ import msgpack
 import onnx
 from google.protobuf.message import EncodeError
 
+from npumux_protocol.aipp import SETTINGS_BYTES_AN_IMAGE, SETTINGS_INPUT
+from npumux_protocol.dtypes import ELEMENTS
 from npumux_protocol.enums import DataType, Format
 from npumux_protocol.limits import MODEL_BYTES, MODEL_DESCRIPTION_BYTES
-from npumux_protocol.models import GEAR_INPUT, VARIES, Dims, Gear, GearKind, ModelDescription, Port
+from npumux_protocol.models import (
+    GEAR_INPUT,
+    VARIES,
+    AippKind,
+    Dims,
+    Gear,
+    GearKind,
+    ModelDescription,
+    Port,
+)
 from npumuxd.engine.models import files, graphs
+from npumuxd.engine.models.aipp import Stage, record_stages
 from npumuxd.engine.models.target import Float16, Target, record
 
 from ..text import printable
-from .aipp import Aipp, read_aipp
+from .aipp import AippOp, read_aipp
 from .editing import Editor
 from .shapes import Gears, Shape, items, read_gears, read_shapes
 
@@ -79,7 +91,9 @@ class _Conversion:
         given = read_shapes(flags.get("input_shape_range") or flags.get("input_shape", ""))
         self._gears: Gears = read_gears(flags, given)
         self._shapes = self._all_shapes(given)
-        self._aipp: dict[str, Aipp] = {}
+        self._aipp: dict[str, AippOp] = {}
+        self._settings_inputs: dict[str, int] = {}
+        """For each input with dynamic AIPP, the index of the input for its settings."""
 
         if references := items(flags.get("out_nodes", "")):
             self._editor.cut([*dict.fromkeys(map(self._editor.tensor_at, references))])
@@ -91,8 +105,7 @@ class _Conversion:
             self._check_is_input("--input_fp16_nodes", name)
             if name in self._aipp:
                 raise ValueError(f"{name} cannot have both --input_fp16_nodes and AIPP")
-            cast = {"to": self._element(name)}
-            self._editor.feed(name, onnx.TensorProto.FLOAT16, ("Cast", [], cast))
+            self._editor.cast_input(name, onnx.TensorProto.FLOAT16)
 
     def describe(self) -> ModelDescription:
         """Describe the model. The graph is left with the input shapes that are to be stored."""
@@ -103,28 +116,31 @@ class _Conversion:
         largest = self._outputs(most) if most != stored else None
         outputs = self._outputs(stored)
         sized = zip(outputs, largest or outputs, strict=True)
+        inputs = [
+            self._input(name, [shape.most])._replace(
+                least=self._given(name, shape.least),
+                most=self._given(name, shape.most),
+            )
+            for name, shape in self._shapes.items()
+        ]
         return ModelDescription(
-            tuple(
-                self._input(name, [shape.most])._replace(
-                    least=self._given(name, shape.least),
-                    most=self._given(name, shape.most),
-                )
-                for name, shape in self._shapes.items()
-            ),
+            (*inputs, *self._settings_ports([most])),
             tuple(port._replace(size=at_most.size) for port, at_most in sized),
         )
 
     def _describe_gears(self, stored: dict[str, Dims]) -> ModelDescription:
         kind, gears, outputs = self._gears.kind, [], []
         shapes = [stored | named for named in self._gears.shapes.values()]
+        settings = self._settings_ports(shapes)
         for (values, named), all_dims in zip(self._gears.shapes.items(), shapes, strict=True):
             outputs.append(self._outputs(all_dims))
             flat = tuple(size for name, dims in named.items() for size in self._given(name, dims))
+            given = [self._given(name, dims) for name, dims in all_dims.items()]
             gears.append(
                 Gear(
                     values,
                     flat if kind is GearKind.DIMS else values,
-                    tuple(self._given(name, dims) for name, dims in all_dims.items()),
+                    (*given, *(port.dims for port in settings)),
                     tuple(port.dims for port in outputs[-1]),
                 )
             )
@@ -133,6 +149,7 @@ class _Conversion:
         return ModelDescription(
             (
                 *(self._input(name, [each[name] for each in shapes]) for name in stored),
+                *settings,
                 Port(GEAR_INPUT, DataType.INT32.value, Format.ND.value, (words,), 4 * words),
             ),
             tuple(max(each, key=lambda port: port.size) for each in zip(*outputs, strict=True)),
@@ -141,11 +158,30 @@ class _Conversion:
         )
 
     def _input(self, name: str, cases: list[Dims]) -> Port:
-        dtype, has_aipp = graphs.dtype_of(name, self._element(name)), name in self._aipp
-        dims = self._shapes[name].dims
+        dims, aipp = self._shapes[name].dims, self._aipp.get(name)
+        dtype = DataType.UINT8 if aipp else graphs.dtype_of(name, self._element(name))
         size = max(graphs.size_of(dtype, self._given(name, each)) for each in cases)
-        form = Format.NHWC if has_aipp else self._format
-        return Port(name, dtype.value, form.value, self._given(name, dims), size, has_aipp=has_aipp)
+        port = Port(name, dtype.value, self._format.value, self._given(name, dims), size)
+        if aipp is None:
+            return port
+        return port._replace(
+            format=Format.NHWC.value,
+            aipp=(AippKind.DYNAMIC if aipp.is_dynamic else AippKind.STATIC).value,
+            aipp_input=self._settings_inputs.get(name, 0),
+            image_dims=aipp.image_dims(dims),
+        )
+
+    def _settings_ports(self, cases: list[dict[str, Dims]]) -> list[Port]:
+        """The inputs that hold the settings of dynamic AIPP, with room for the largest batch."""
+        ports = []
+        for number, name in enumerate(self._settings_inputs):
+            if (batch := max(each[name][0] for each in cases)) == VARIES:
+                raise ValueError(f"dynamic AIPP needs a bound on the batch size of {name}")
+            size = (batch + 1) * SETTINGS_BYTES_AN_IMAGE
+            title = SETTINGS_INPUT + f"_{number}" * (len(self._settings_inputs) > 1)
+            port = Port(title, DataType.UINT8.value, Format.ND.value, (size,), size)
+            ports.append(port._replace(aipp=AippKind.SETTINGS.value))
+        return ports
 
     def _outputs(self, shapes: Mapping[str, Dims]) -> list[Port]:
         self._set_dims(shapes)
@@ -155,11 +191,11 @@ class _Conversion:
 
     def _set_dims(self, shapes: Mapping[str, Dims]) -> None:
         for name, dims in shapes.items():
-            self._editor.set_dims(name, self._given(name, dims))
+            self._editor.set_dims(name, dims)
 
     def _given(self, name: str, dims: Dims) -> Dims:
         """The shape that the program gives for a graph input of shape `dims`. AIPP changes it."""
-        return self._aipp[name].image_dims(dims) if name in self._aipp else dims
+        return self._aipp[name].given_dims(dims) if name in self._aipp else dims
 
     def _element(self, name: str) -> int:
         return self._editor.inputs[name].type.tensor_type.elem_type
@@ -191,15 +227,20 @@ class _Conversion:
         for index, element in wanted.items():
             self._editor.cast_output(index, element)
 
-    def _insert_aipp(self, operations: list[Aipp]) -> None:
-        names = dict(enumerate(self._shapes))
+    def _insert_aipp(self, operations: list[AippOp]) -> None:
+        names, stages = dict(enumerate(self._shapes)), []
         for each in operations:
             name = names.pop(each.input_index, None)
             if name is None:
                 raise ValueError(f"AIPP's input {each.input_index} is missing, or has AIPP twice")
-            each.image_dims(self._shapes[name].dims)
-            each.insert(self._editor, name, self._shapes[name].dims)
-            self._aipp[name] = each
+            self._aipp[name], dims = each, self._shapes[name].dims
+            each.given_dims(dims)
+            if each.is_dynamic:
+                self._settings_inputs[name] = len(self._shapes) + len(self._settings_inputs)
+            settings = self._settings_inputs.get(name) or each.static_settings(dims)
+            dtype = ELEMENTS[graphs.dtype_of(name, self._element(name))].name
+            stages.append(Stage(each.input_index, dims, dtype, settings))
+        record_stages(self.model, stages)
 
     def _check_is_input(self, flag: str, name: str) -> None:
         if name not in self._editor.inputs:

@@ -4,10 +4,9 @@ Programs bind both by position, so an edited one can be given a new name.
 """
 
 from itertools import count
-from typing import Any
 
 import onnx
-from onnx import helper, numpy_helper
+from onnx import helper
 
 from npumux_protocol.models import VARIES, Dims
 from npumuxd.engine.models import graphs
@@ -19,7 +18,6 @@ class Editor:
         self.inputs = {each.name: each for each in graphs.inputs_of(model)}
         """The graph's inputs, by their original names."""
         self._numbers = count()
-        self._front = 0
 
     def set_dims(self, name: str, dims: Dims) -> None:
         shape = self.inputs[name].type.tensor_type.shape
@@ -28,18 +26,14 @@ class Editor:
         for size in dims:
             shape.dim.add(**{} if size == VARIES else {"dim_value": size})
 
-    def feed(self, name: str, element: int, *steps: tuple[str, list[Any], dict[str, Any]]) -> None:
-        """Give an input a new element type, and put steps between it and the rest of the graph.
-
-        Each step is an operator's name, its constant operands and its attributes.
-        """
+    def cast_input(self, name: str, element: int) -> None:
+        """Have the program give an input in another element type than the graph uses."""
         value = self.inputs[name]
-        source = value.name = self._new_name()
-        value.type.tensor_type.elem_type = element
-        for position, (operator, constants, attributes) in enumerate(steps, 1):
-            operands = [source, *map(self._constant, constants)]
-            source = name if position == len(steps) else self._new_name()
-            self._prepend(helper.make_node(operator, operands, [source], **attributes))
+        value.name, tensor = self._new_name(), value.type.tensor_type
+        self.graph.node.insert(
+            0, helper.make_node("Cast", [value.name], [name], to=tensor.elem_type)
+        )
+        tensor.elem_type = element
 
     def cast_output(self, index: int, element: int) -> None:
         output, name = self.graph.output[index], self._new_name()
@@ -77,17 +71,6 @@ class Editor:
         for index in reversed(range(len(graph.initializer))):
             if graph.initializer[index].name not in needed:
                 del graph.initializer[index]
-
-    def _constant(self, array: Any) -> str:
-        name = self._new_name()
-        self._prepend(
-            helper.make_node("Constant", [], [name], value=numpy_helper.from_array(array))
-        )
-        return name
-
-    def _prepend(self, node: onnx.NodeProto) -> None:
-        self.graph.node.insert(self._front, node)
-        self._front += 1
 
     def _new_name(self) -> str:
         return f"npumux/{next(self._numbers)}"

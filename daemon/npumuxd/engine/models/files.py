@@ -29,10 +29,15 @@ def unpack(file: bytes) -> tuple[ModelDescription | None, bytes]:
     try:
         if zlib.crc32(graph, zlib.crc32(text)) != checksum:
             raise ValueError("its checksum is wrong")
-        fields = json.loads(text, object_hook=lambda record: list(record.values()))
+        fields = json.loads(text, object_hook=_values)
         return decode_part(ModelDescription, msgpack.packb(fields)), graph
     except (ValueError, MalformedError) as error:
         raise AclError(Code.GE_PARAM_INVALID, f"the file is damaged: {error} {AGAIN}") from None
+
+
+def _values(record: dict[str, Any]) -> list[Any]:
+    """Version 1 has a flag for static AIPP where there is now an `AippKind`."""
+    return [int(each) if type(each) is bool else each for each in record.values()]
 
 
 def _keyed(value: Any) -> Any:

@@ -22,6 +22,7 @@ from ...checker.remarks import Remark
 from ..address_space import Array
 from ..messages import NO_CHECKS, Checks
 from . import files, graphs
+from .aipp import Stage, preprocess, stages_of
 from .overflow import OverflowProbe
 from .target import mismatch, target_of
 
@@ -31,6 +32,7 @@ class Loaded(NamedTuple):
     token: Array
     inputs: list[str]
     outputs: list[str]
+    aipp: list[Stage]
 
 
 class Models:
@@ -78,13 +80,21 @@ class Models:
             self._probes = {key: each for key, each in self._probes.items() if key in self._loaded}
 
     def execute(
-        self, file: Array, token: Array, *rest: Any, is_shaped: bool, is_unallocated: Sequence[bool]
+        self,
+        file: Array,
+        token: Array,
+        *rest: Any,
+        has_aipp: bool,
+        is_shaped: bool,
+        is_unallocated: Sequence[bool],
     ) -> Remark | None:
         *buffers, notes, serial = rest
         inputs, outputs = buffers[: -len(is_unallocated)], buffers[-len(is_unallocated) :]
         model = self._loaded.get(key := int(token[1]))
         self.sweep(spared=key)
         model = model or self._open(_graph_in(file), token)
+        if has_aipp:
+            inputs = preprocess(model.aipp, inputs)
         remark = None
         if self.checks.checks_overflow and (key, serial) not in self._unclaimed:
             remark = self._look_for_overflow(key, file, _feeds(model, inputs))
@@ -125,7 +135,9 @@ class Models:
         names = [
             [each.name for each in side] for side in (session.get_inputs(), session.get_outputs())
         ]
-        loaded = self._loaded[int(token[1])] = Loaded(session, token, *names)
+        loaded = self._loaded[int(token[1])] = Loaded(
+            session, token, names[0], names[1], stages_of(model)
+        )
         return loaded
 
 
@@ -153,7 +165,7 @@ def _run(model: Loaded, inputs: Sequence[Array]) -> list[Array]:
 
 
 def _bind(bind: Callable[..., None], names: Sequence[str], arrays: Sequence[Array]) -> None:
-    """The gear's input comes last, and is not in the graph."""
+    """The inputs for AIPP's settings and for the gear come last, and are not in the graph."""
     for name, array in zip(names, arrays, strict=False):
         bind(name, "cpu", 0, graphs.element_of(array.dtype), array.shape, array.ctypes.data)
 

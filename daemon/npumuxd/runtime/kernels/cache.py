@@ -15,12 +15,14 @@ from cachetools import LRUCache
 
 from npumux_protocol.chip import Chip
 from npumux_protocol.codes import AclError, Code
+from npumux_protocol.images import ImageCall
 from npumux_protocol.limits import BYTES_A_CACHE_SLOT, CACHED_KERNELS, COMPILE_SECONDS
 from npumux_protocol.messages import CacheStatus, Refused
 from npumux_protocol.models import ModelCall
 from npumux_protocol.wire import decode_kernel_spec, decode_part
 
 from ...compiler.fusion import name_of, normal_form
+from ...compiler.images import compile_image_call
 from ...compiler.jobs import Fuse, Job, LargeCall, Outcome
 from ...compiler.kernel import BUILTIN_KERNELS, Blueprint, Kernel, build, code_of
 from ...compiler.models import compile_model_call
@@ -92,6 +94,12 @@ class KernelCache:
         key = uid, packed
         return self._find(key) or self._keep(
             key, compile_model_call(decode_part(ModelCall, packed)), len(packed)
+        )
+
+    def image_call(self, uid: Uid, packed: bytes) -> Kernel | Compilation:
+        key = uid, packed
+        return self._find(key) or self._keep(
+            key, compile_image_call(decode_part(ImageCall, packed), self._chip), len(packed)
         )
 
     def fusion(self, uid: Uid, kernels: Sequence[Kernel], outline: bytes) -> Kernel | Compilation:

@@ -82,6 +82,8 @@ class KernelTable:
             return cache.operator_from_json(uid, request.spec)
         if request.form == Form.MODEL:
             return cache.model_call(uid, request.spec)
+        if request.form == Form.IMAGE:
+            return cache.image_call(uid, request.spec)
         if len(request.kernels) > FUSED_STEPS:
             raise ViolationError(f"its outline names more than {FUSED_STEPS} kernels")
         if not self.by_id.keys() >= set(request.kernels):
