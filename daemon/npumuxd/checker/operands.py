@@ -1,5 +1,6 @@
 """Works out which bytes a launch reads and writes, from its kernel's declaration."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from operator import attrgetter
@@ -227,11 +228,17 @@ def _unused_inputs(recipe: Recipe, scalars: bytes) -> Sequence[Layout]:
     function = _function(recipe)
     if function in _UPDATING or (function in _SCALING and 0 in _unpack(scalars)):
         return recipe.inputs[:1]
+    if function == "ConstantPadNd" and _is_aligned_row(recipe.outputs[0]):
+        return recipe.inputs[:1]  # torch_npu pads the output of an all-gather before the call.
     if function in _CACHING:
         return [each for each in recipe.inputs if each.access & Access.WRITE]
     if function == "BatchNormBackward" and ("training", (False,)) in recipe.attributes:
         return recipe.inputs[5:]  # The batch's statistics, which only training saves.
     return ()
+
+
+def _is_aligned_row(layout: Layout) -> bool:
+    return math.prod(layout.dims[:-1]) == 1 and layout.span % 512 == 0
 
 
 def _function(recipe: Recipe) -> str:
