@@ -54,7 +54,7 @@ def levels() -> list[Row]:
     for (level, reach), runs in zip(reaches.items(), rounds, strict=True):
         probes, holders = ([run.outcomes[name] for run in runs] for name in ("probe", "holder"))
         waits = [percentile(each.usage.waits, 99) or 0 for each in probes]
-        commands = [each.share / _rate(each) / each.tenant.steps[0].repeat for each in holders]
+        commands = [each.share / _rate(each) / _commands(each) for each in holders]
         measure = f"`levels.toml`: P99 wait at level {level}, in commands"
         rows.append(ratio_row(measure, reach, duration, waits, commands))
     return rows
@@ -102,9 +102,9 @@ def _with_single_commands(workload: Workload) -> Workload:
     tenants = []
     for tenant in workload.tenants:
         (step,) = tenant.steps
-        whole = step.model_copy(
-            update={"duration": (step.duration or 0) * step.repeat, "repeat": 1}
-        )
+        assert isinstance(step.duration, int)
+        assert isinstance(step.repeat, int)
+        whole = step.model_copy(update={"duration": step.duration * step.repeat, "repeat": 1})
         tenants.append(tenant.model_copy(update={"request": [whole]}))
     return workload.model_copy(update={"tenants": tenants})
 
@@ -112,9 +112,7 @@ def _with_single_commands(workload: Workload) -> Workload:
 def _commands_a_second(workload: Workload) -> float:
     start = time.perf_counter()
     (run,) = _run(workload, is_simulated=True)
-    commands = (
-        len(each.latencies.finished) * each.tenant.steps[0].repeat for each in run.outcomes.values()
-    )
+    commands = (len(each.latencies.finished) * _commands(each) for each in run.outcomes.values())
     return sum(commands) / (time.perf_counter() - start)
 
 
@@ -134,6 +132,13 @@ def _run(workload: Workload, is_simulated: bool) -> list[Run]:
 def _alone(outcome: Outcome) -> Outcome:
     assert outcome.alone is not None
     return outcome.alone
+
+
+def _commands(outcome: Outcome) -> int:
+    """How many commands each request has."""
+    repeat = outcome.tenant.steps[0].repeat
+    assert isinstance(repeat, int)
+    return repeat
 
 
 def _rate(outcome: Outcome) -> float:

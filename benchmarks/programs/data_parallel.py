@@ -24,7 +24,7 @@ def _stepper(device: str) -> Callable[[], None]:
     config = GPT2Config(
         vocab_size=2048, bos_token_id=0, eos_token_id=0, n_embd=256, n_layer=4, n_head=4
     )
-    model = DistributedDataParallel(GPT2LMHeadModel(config).to(device))  # type: ignore[no-untyped-call, arg-type]
+    model = DistributedDataParallel(GPT2LMHeadModel(config).to(device))
     optimizer = torch.optim.AdamW(model.parameters())
 
     def step() -> None:

@@ -263,8 +263,11 @@ def test_a_ring_merges_packed_sequences():
         for each in (first, second)
     ]
     found, *_ = torch_npu.npu_ring_attention_update(
-        *sides[0][:3], *sides[1][:3], actual_seq_qlen=torch.tensor([0, 2, 5]).npu(), input_layout="TND"
-    )  # fmt: skip
+        *sides[0][:3],
+        *sides[1][:3],
+        actual_seq_qlen=torch.tensor([0, 2, 5]).npu(),
+        input_layout="TND",
+    )
     expected = [
         attend(q, torch.cat([k, k2], 1), torch.cat([v, v2], 1))
         for (q, k, v), (_, k2, v2) in zip(requests, more, strict=True)

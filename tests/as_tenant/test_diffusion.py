@@ -30,6 +30,8 @@ def test_a_guided_denoising_step(monkeypatch):
     # Wherever torch_npu is installed, diffusers calls its GeGLU, which approximates the GELU.
     with monkeypatch.context() as patch:
         patch.setattr(activations, "is_torch_npu_available", lambda: False)
-        patch.setattr(activations.GEGLU, "gelu", lambda _, x: functional.gelu(x, approximate="tanh"))
+        patch.setattr(
+            activations.GEGLU, "gelu", lambda _, x: functional.gelu(x, approximate="tanh")
+        )
         expected = denoised("cpu")
     assert_close(denoised("npu"), expected, rtol=1e-3, atol=1e-3, check_device=False)

@@ -167,7 +167,8 @@ DRAWS = {
     "StatelessRandomUniformV2": (lambda x: x.uniform_(2, 4), 3, 1 / 3),
     "StatelessRandomNormalV2": (lambda x: x.normal_(1, 2), 1, 4),
     "StatelessBernoulli": (lambda x: x.bernoulli_(0.25), 0.25, 0.1875),
-    "StatelessRandperm": (lambda x: torch.randperm(len(x), device="npu")[::2] / len(x), 0.5, 1 / 12),
+    "StatelessRandperm":
+        (lambda x: torch.randperm(len(x), device="npu")[::2] / len(x), 0.5, 1 / 12),
     "MultinomialWithReplacement":
         (lambda x: torch.multinomial(x.new_tensor([1, 0, 3]), len(x), True), 1.5, 0.75),
     "StatelessDropOutGenMask DropOutDoMask": (lambda x: F.dropout(x, 0.2), 1, 0.25),

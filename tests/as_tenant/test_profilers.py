@@ -47,7 +47,10 @@ def test_torch_npus_profiler_writes_the_vendors_files(tmp_path):
     assert [*map(rows[1].get, columns)] == ["AI_CORE", '"4,8;8,3"', "FLOAT;FLOAT", '"4,3"']
     starts = [Decimal(each["Start Time(us)"]) for each in rows]
     assert before < starts[0] / 10**6 < time.time()
-    assert starts[0] + Decimal(rows[0]["Duration(us)"]) + Decimal(rows[1]["Wait Time(us)"]) == starts[1]
+    assert (
+        starts[0] + Decimal(rows[0]["Duration(us)"]) + Decimal(rows[1]["Wait Time(us)"])
+        == starts[1]
+    )
 
     events = json.loads((output / "trace_view.json").read_text())
     [device] = [each["pid"] for each in events if each.get("args") == {"name": "Ascend Hardware"}]

@@ -123,7 +123,7 @@ def _resized(plane: Array, sides: Sides, interpolation: str) -> Array:
         matrix = across, 0, 1e-6 - across / 2, 0, down, 1e-6 - down / 2
         return np.asarray(image.transform(sides, affine, matrix, Image.Resampling.NEAREST))
     resized = image.transform(sides, affine, (across, 0, 0, 0, down, 0), Image.Resampling.BILINEAR)
-    return np.floor(np.asarray(resized) + 0.5)
+    return np.asarray(np.floor(np.asarray(resized) + 0.5))
 
 
 def _open(data: bytes) -> tuple[JpegImageFile, Sides, int]:

@@ -1,4 +1,5 @@
-/* One thread waits for each of its additions, while another slips additions into the same stream. */
+/* One thread waits for each of its additions, while another slips additions into the same stream.
+ */
 #include <pthread.h>
 #include <unistd.h>
 

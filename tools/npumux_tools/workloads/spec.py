@@ -109,7 +109,8 @@ class Expect(Table):
     def _gather_percentiles(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        others, percentiles = {}, {}
+        others: dict[str, Any] = {}
+        percentiles: dict[str, Any] = {}
         for key, value in given.items():
             if not re.fullmatch(r"[pP][\d._]+", key):
                 others[key] = value

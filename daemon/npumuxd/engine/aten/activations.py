@@ -11,14 +11,6 @@ def _swiglu(x: Tensor, dim: int) -> Tensor:
     return functional.silu(gate) * value
 
 
-def geglu(x: Tensor, dim: int, approximates: int, gates_left: bool) -> tuple[Tensor, Tensor]:
-    """One half of `x` times the GELU of the other half, and that GELU."""
-    left, right = x.unflatten(dim, (2, -1)).unbind(dim % x.dim())
-    gate, value = (left, right) if gates_left else (right, left)
-    gate = functional.gelu(gate, approximate="tanh" if approximates else "none")
-    return gate * value, gate
-
-
 def _along_channels(weight: Tensor, x: Tensor) -> Tensor:
     """One weight for each channel, unless it comes shaped to broadcast."""
     return weight.reshape(-1, *[1] * (x.dim() - 2)) if weight.dim() == 1 else weight
@@ -51,7 +43,5 @@ FUNCTIONS: Functions = {
     ),
     "LogSigmoidBackward": lambda slope, x: slope * torch.sigmoid(-x),
     "FastGeluBackward": lambda slope, x: aten.silu_backward(slope, 1.702 * x),
-    "GeGluV3": geglu,
-    "GeGluV3Backward": lambda slope, x, *how: gradients(lambda x: geglu(x, *how)[0], slope, x)[0],
     "SwiGluGrad": lambda slope, x, dim: gradients(lambda x: _swiglu(x, dim), slope, x)[0],
 }

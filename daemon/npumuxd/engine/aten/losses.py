@@ -65,4 +65,5 @@ FUNCTIONS: Functions = {
     "CtcLossBackward": _backward(lambda *arguments: ctc_loss(*arguments)[0]),
 }
 from . import fused_layers, vocabulary
+
 FUNCTIONS |= fused_layers.FUNCTIONS | vocabulary.FUNCTIONS

@@ -19,8 +19,14 @@ _MOST_K = 1024
 def cross_entropy(
     x: Tensor, target: Tensor, weight: Tensor, reduction: str, ignored: int, smoothing: float
 ) -> Tensor:
-    options = {"ignore_index": ignored, "reduction": reduction, "label_smoothing": smoothing}
-    return functional.cross_entropy(x, target.long(), weight, **options)
+    return functional.cross_entropy(
+        x,
+        target.long(),
+        weight,
+        ignore_index=ignored,
+        reduction=reduction,
+        label_smoothing=smoothing,
+    )
 
 
 def shard_statistics(
@@ -37,7 +43,9 @@ def shard_statistics(
     return most, shifted.exp().sum(-1), predicted, mask, own_target, logits
 
 
-def shard_loss(most: Tensor, total: Tensor, predicted: Tensor, logits: Tensor) -> tuple[Tensor, ...]:
+def shard_loss(
+    most: Tensor, total: Tensor, predicted: Tensor, logits: Tensor
+) -> tuple[Tensor, ...]:
     return total.log() - predicted, None if logits is None else _softmax(logits, most, total)
 
 

@@ -27,12 +27,6 @@ from .parameters import (
 )
 from .rows import FLOAT8, INEXACT, INTEGRAL, NUMERIC, ORDERED, ORDINARY, aten
 
-GEGLU_OPTIONS = (
-    DIM,
-    Attribute("approximate", INT, allowed=range(2)),
-    Attribute("activateLeft", BOOL),
-)
-
 FAMILIES = {
     "Elementwise": (
         *aten("Acos Acosh Asin Asinh Atan Atanh Cosh Sinh Tan Sinc Exp2 Expm1 Log10 Log1p Log2", (SELF, OUT), ORDINARY, in_place=True),
@@ -123,8 +117,6 @@ FAMILIES = {
         *aten("HardtanhBackward", (GRAD_OUTPUT, SELF, Scalar("min"), Scalar("max"), GRAD_INPUT), ORDERED),
         *aten("SoftplusBackward", (GRAD_OUTPUT, SELF, BETA, Scalar("threshold"), GRAD_INPUT), ORDERED),
         *aten("GluBackward", (GRAD_OUTPUT, SELF, DIM, GRAD_INPUT), FLOATS),
-        *aten("GeGluV3", (SELF, *GEGLU_OPTIONS, OUT, Output("outGelu")), FLOATS, header="geglu"),
-        *aten("GeGluV3Backward", (GRAD_OUTPUT, SELF, ignored(Input("gelu")), *GEGLU_OPTIONS, GRAD_INPUT), FLOATS, header="geglu_backward"),
         *aten("SwiGluGrad", (GRAD_OUTPUT, SELF, DIM, GRAD_INPUT), ORDERED),
         *aten("PreluBackward", (GRAD_OUTPUT, SELF, Input("weight"), GRAD_INPUT, Output("gradWeight")), ORDERED),
     ),

@@ -43,7 +43,9 @@ _CHANNELS_FIRST = refused(Attribute("dataFormat", Kind.TEXT, default="NCHW"))
 _SWISH_SCALE = Scalar("swishScale", FLOAT)
 _TARGET = Input("target", INDICES)
 _CROSS_ENTROPY = (
-    Attribute("reduction", Kind.TEXT, default="mean", allowed=("mean", "sum", "none"), optional=True),
+    Attribute(
+        "reduction", Kind.TEXT, default="mean", allowed=("mean", "sum", "none"), optional=True
+    ),
     IGNORE_INDEX,
     Scalar("labelSmoothing", FLOAT),
     refused(Attribute("lseSquareScaleForZloss", FLOAT, default=0.0)),

@@ -57,4 +57,5 @@ FAMILIES = {
     ),
 }  # fmt: skip
 from . import fused_layers
+
 FAMILIES |= fused_layers.FAMILIES

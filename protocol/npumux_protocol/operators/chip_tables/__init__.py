@@ -16,8 +16,6 @@ from . import (
     experts,
     indexing,
     layers,
-    indexing,
-    layers,
     legacy,
     optimizers,
     reductions,

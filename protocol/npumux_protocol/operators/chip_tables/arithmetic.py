@@ -146,8 +146,6 @@ RULES: Table = {
     "HardtanhBackward": (Dtypes("gradOutput gradInput", CUBE_FLOATS), SameDtype("gradOutput self"), SameShape("gradOutput self")),
     "SoftplusBackward": (Dtypes("gradOutput gradInput", FLOATS), Dtypes("self", REALS), SameShape("gradOutput self gradInput")),
     "GluBackward": (Dtypes("self", FLOATS), SameDtype("gradOutput self gradInput"), SameShape("self gradInput")),
-    "GeGluV3": (Dtypes("self", CUBE_FLOATS), SameDtype("self out outGelu")),
-    "GeGluV3Backward": (Dtypes("gradOutput self gradInput", CUBE_FLOATS),),
     "SwiGluGrad": (Dtypes("gradOutput self", CUBE_FLOATS),),
     "PreluBackward": (Dtypes("self", CUBE_FLOATS), SameDtype("gradOutput self weight gradInput gradWeight"), SameShape("self gradInput")),
     # Products and linear algebra

@@ -29,4 +29,5 @@ RULES: Table = {
     "ApplyAdamWV2": (Dtypes("weights m v gradient", CUBE_FLOATS), Dtypes("step", I64 | F32), SameShape("weights m v gradient")),
 }  # fmt: skip
 from . import fused_layers
+
 RULES = {**RULES, **fused_layers.RULES}

@@ -2,15 +2,21 @@
 
 from ...dtypes import FLOATS
 from ..aten.parameters import BOOL, FLOAT, INT, INTS
-from .rows import legacy, one_of, only, unused
+from .rows import Declared, legacy, one_of, only, unused
 
-_WINDOW = {"strides": INTS, "pads": INTS, "dilations": (1,) * 5, "groups": 1, "offset_x": only(0)}
+_WINDOW: dict[str, Declared] = {
+    "strides": INTS,
+    "pads": INTS,
+    "dilations": (1,) * 5,
+    "groups": 1,
+    "offset_x": only(0),
+}
 _2D, _3D = _WINDOW | {"data_format": only("NCHW")}, _WINDOW | {"data_format": only("NCDHW")}
-_AVERAGE = {
+_AVERAGE: dict[str, Declared] = {
     "ksize": INTS, "strides": INTS, "pads": (0, 0, 0, 0), "ceil_mode": False, "exclusive": True, "divisor_override": 0,
     "padding_mode": only("CALCULATED"), "data_format": only("NCHW"), "global_pooling": only(False),
 }  # fmt: skip
-_MAXIMUM = {"ksize": INTS, "strides": INTS, "pads": INTS, "ceil_mode": False}
+_MAXIMUM: dict[str, Declared] = {"ksize": INTS, "strides": INTS, "pads": INTS, "ceil_mode": False}
 _LSTM = {
     "direction": one_of("UNIDIRECTIONAL", "REDIRECTIONAL"), "gate_order": one_of("ijfo", "ifjo"), "forget_bias": only(0.0), "use_peephole": only(False),
     "cell_clip": only(-1.0), "num_proj": only(0), "time_major": only(True),

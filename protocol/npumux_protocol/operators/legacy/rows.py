@@ -34,9 +34,12 @@ _INPUTS: dict[str, Parameter] = {
 }
 _OUTPUTS: dict[str, Parameter] = {"": Output("", ANY), "resized": Output("", ANY, resized=True)}
 
+Declared = Attribute | Kind | Value
+"""An attribute in full, or just its kind, or just its default."""
+
 
 def legacy(
-    names: str, operands: str, dtypes: Dtypes, /, **attributes: Attribute | Kind | Value
+    names: str, operands: str, dtypes: Dtypes, /, **attributes: Declared
 ) -> Iterator[Signature]:
     """Declares each of the operators in `names`. `Name=Other` runs the function of `aclnnOther`.
 

@@ -3,11 +3,16 @@
 from ...dtypes import FLOATS
 from ..aten.parameters import BOOL, DTYPE, FLOAT, INT, INTS
 from ..aten.rows import INTEGRAL, NUMERIC, ORDERED, ORDINARY
-from .rows import legacy, one_of, only, unused
+from .rows import Declared, legacy, one_of, only, unused
 
 _PADDING = {"mode": one_of("constant", "reflect", "edge"), "paddings_contiguous": only(True)}
 _MASKS = {f"{each}_mask": only(0) for each in ("begin", "end", "ellipsis", "new_axis")}
-_SPREAD = {"dim": INTS, "correction": 1, "keepdim": False, "unbiased": unused(BOOL)}
+_SPREAD: dict[str, Declared] = {
+    "dim": INTS,
+    "correction": 1,
+    "keepdim": False,
+    "unbiased": unused(BOOL),
+}
 
 FAMILIES = {
     "Elementwise": (

@@ -153,11 +153,11 @@ class Search:
             for member in mix.members
             if member.tenant.name in scaled and (load := mix.loads[member.tenant.name])
         )
-        load = max(loads) or 1
-        slowest = _LEAST_LOAD / load
+        heaviest = max(loads) or 1
+        slowest = _LEAST_LOAD / heaviest
         if any(each.log is not None for each in mix.demands):
             slowest = max(slowest, mix.workload.duration / DAY_NS)
-        top = ceil(log2(1 / load) * _STEPS_PER_DOUBLING)
+        top = ceil(log2(1 / heaviest) * _STEPS_PER_DOUBLING)
         bottom = min(floor(log2(slowest) * _STEPS_PER_DOUBLING) + 1, 0, top)
         return [2 ** (step / _STEPS_PER_DOUBLING) for step in range(top, bottom - 1, -1)]
 

@@ -177,5 +177,5 @@ class Question:
                 least = max(least, _REQUESTS_IN_THE_TAIL * requests_for(demand.tenant.expect) / own)
                 per_ns += own
         most = _PLENTY_OF_REQUESTS / per_ns if per_ns else DAY_NS
-        length = max(min(workload.duration - start, most), least)
-        return {"duration": min(start + round(length), DAY_NS)}
+        length = round(max(min(workload.duration - start, most), least))
+        return {"duration": min(start + length, DAY_NS)}

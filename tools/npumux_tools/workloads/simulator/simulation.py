@@ -130,4 +130,4 @@ class _World:
     def trace(self, feed: Feed | None) -> None:
         if self.is_traced != (feed is not None):
             self.is_traced = feed is not None
-            self.clock.scheduler.trace(feed and Tracer(feed))
+            self.clock.scheduler.trace(Tracer(feed) if feed else None)

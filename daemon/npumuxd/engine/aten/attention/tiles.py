@@ -150,10 +150,8 @@ class Attention:
         """`result` may be that of a longer sequence, of which these keys are a part."""
         slope, total = slope.to(self.query.dtype), result.total.clamp_min(1)
         mean = (slope * result.out).sum(-1, keepdim=True)
-        query, key, value, shift = (
-            None if each is None else slope.new_zeros(each.shape)
-            for each in (self.query, self.key, self.value, self.shift)
-        )
+        query, key, value = (slope.new_zeros(x.shape) for x in (self.query, self.key, self.value))
+        shift = None if self.shift is None else slope.new_zeros(self.shift.shape)
         for tile in self._tiles():
             weights = self._scores(tile).sub_(tile.rows(result.largest)).exp_()
             weights /= tile.rows(total)
