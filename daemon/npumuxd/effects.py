@@ -64,6 +64,8 @@ class OfferLane:
     stream: int
     device: int
     engine: EngineId
+    kernels: dict[int, int]
+    """The kernels that may run there: the engine's id for each of the tenant's."""
 
 
 @dataclass(slots=True)

@@ -20,6 +20,9 @@ LANE_AFTER = 32
 LAUNCHES_A_LANE = 2048
 """The launches after which a lane is used up. A stream has credits for them all."""
 
+KERNELS_A_LANE = 256
+"""A lane runs only the kernels that its tenant has compiled last, and at most this many."""
+
 QUEUED_PER_TENANT = 1 << 20
 """Commands over all of a tenant's streams: as many as 256 full ones hold."""
 BYTES_A_COMMAND = 256

@@ -95,7 +95,7 @@ class Engine:
             with self._resources.outside_scratch():  # ZeroMQ's threads need stacks.
                 self._lane = Lane(self._connection, self._page, opening.name, tenant_fd)
         os.close(tenant_fd)
-        news = self._lane.serve(opening.first, tokens, self._kernels, self._run)
+        news = self._lane.serve(opening, tokens, self._kernels, self._run)
         os.close(tokens)
         if news is not None:
             self._connection.send(CODEC.encode(news))

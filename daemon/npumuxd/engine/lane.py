@@ -24,6 +24,7 @@ from .messages import (
     LANE_SIZE,
     LANE_STARTED,
     Declined,
+    OpenLane,
     Report,
     Run,
 )
@@ -48,9 +49,10 @@ class Lane:
             self._poll.register(fd, select.POLLIN)
 
     def serve(
-        self, first: int, tokens: int, kernels: Container[int], run: Callable[[Run], Report]
+        self, opening: OpenLane, tokens: int, defined: Container[int], run: Callable[[Run], Report]
     ) -> Report | Declined | None:
         """Runs launches until the daemon speaks, or must be told what this returns."""
+        first, kernels = opening.first, dict(opening.kernels)
         page, number, busy_ns = self._page, first, 0
         while (packed := self._receive()) is not None:
             try:
@@ -64,9 +66,10 @@ class Lane:
             self._request[: len(packed)] = packed
             page[LANE_SIZE], page[FINISHED] = len(packed), 0
             page[LANE_STARTED] = started = monotonic_ns()
-            if launch.number != number or launch.kernel not in kernels or not os.read(tokens, 1):
+            kernel = kernels.get(launch.kernel, -1)
+            if launch.number != number or kernel not in defined or not os.read(tokens, 1):
                 return Declined()
-            report = run(Run((launch.kernel,), (launch.addresses,), (launch.scalars,), False))
+            report = run(Run((kernel,), (launch.addresses,), (launch.scalars,), False))
             busy_ns += monotonic_ns() - started
             page[LANE_BUSY + (number + 1 - first) % 2] = busy_ns
             if report != _DONE or not os.read(tokens, 1):

@@ -114,6 +114,8 @@ class OpenLane(NamedTuple):
     """The number of the first launch."""
     name: int
     """What the tenant knows this engine as."""
+    kernels: tuple[tuple[int, int], ...]
+    """The tenant's id for each kernel that may run, with its id here."""
 
 
 class Declined(NamedTuple):

@@ -4,10 +4,14 @@ A lane lets a program that waits for each launch skip the daemon. It is offered 
 scheduler would have nothing to decide, and the server closes it before the core's next step.
 """
 
+from collections.abc import Mapping
+from itertools import islice
+
+from npumux_protocol.limits import KERNELS_A_LANE
 from npumux_protocol.messages import LaneLaunch
 from npumux_protocol.wire import CODEC
 
-from ..effects import OfferLane
+from ..effects import OfferLane, TenantId
 from ..scheduler.stream import Delay
 from .calls import commands
 from .inputs import LaneAdopted, LaneUsed
@@ -16,7 +20,7 @@ from .process import ViolationError
 from .tenant import Tenant
 
 
-def answer_request(machine: Machine) -> None:
+def answer_request(machine: Machine, tenants: Mapping[TenantId, Tenant]) -> None:
     """Offers a lane, if it may have one, to the stream whose synchronisation has just ended."""
     assert machine.lane_request is not None
     ticket, stream = machine.lane_request
@@ -28,8 +32,15 @@ def answer_request(machine: Machine) -> None:
     is_plain = stream.capture is None and stream.check is None
     is_healthy = stream.failure is None and stream.context.failure is None
     if engine and is_live and is_plain and is_healthy and machine.scheduler.is_undisputed(stream):
-        tenant = stream.account.id
-        machine.effects.append(OfferLane(tenant, ticket, stream.handle, stream.device, engine))
+        number = stream.account.id
+        if tenant := tenants.get(number):
+            where = ticket, stream.handle, stream.device, engine
+            machine.effects.append(OfferLane(number, *where, _newest_kernels(tenant)))
+
+
+def _newest_kernels(tenant: Tenant) -> dict[int, int]:
+    newest = islice(reversed(tenant.kernels.by_id.items()), KERNELS_A_LANE)
+    return {number: kernel.id for number, kernel in newest if commands.is_plain(kernel)}
 
 
 def take_over(tenant: Tenant, news: LaneUsed | LaneAdopted) -> None:

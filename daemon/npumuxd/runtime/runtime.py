@@ -112,7 +112,7 @@ class Runtime:
             if not self._evictions:
                 break
         if machine.lane_request is not None and not self.held_requests:
-            lanes.answer_request(machine)
+            lanes.answer_request(machine, self._tenants)
         effects = machine.effects.copy()
         machine.effects.clear()
         return effects

@@ -40,7 +40,8 @@ class Lane:
             self._tokens, filler = os.pipe()
             temporary.callback(os.close, filler)
             os.write(filler, bytes(_TOKENS))
-            engine.open_lane(OpenLane(self._first, offer.engine), self._tokens, socket_file)
+            opening = OpenLane(self._first, offer.engine, tuple(offer.kernels.items()))
+            engine.open_lane(opening, self._tokens, socket_file)
 
     @property
     def announcement(self) -> LaneOpened:

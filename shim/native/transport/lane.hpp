@@ -22,6 +22,7 @@ class Lane {
   void expect(const Follow& request) { asking_ticket_ = request.ticket; }
   void open(const LaneOpened& notice);
 
+  bool is_open() const { return open_.has_value(); }
   bool is_free_for(int64_t stream) const { return open_ && !sent_ && open_->stream == stream; }
   // Sends the launch to the engine. False if it must go to the daemon.
   bool send(const Launches& held, const Follow& request);

@@ -71,9 +71,10 @@ void Outbox::apply(const LaneOpened& notice) {
   lane_.open(notice);
 }
 
+// The tenant may have left this lane already, and be asking for the next.
 void Outbox::apply(const LaneClosed&) {
   const std::lock_guard lock(mutex_);
-  leave_lane();
+  if (lane_.is_open()) leave_lane();
 }
 
 std::optional<int64_t> Outbox::receive_from_lane() {

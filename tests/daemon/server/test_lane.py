@@ -225,3 +225,18 @@ def test_each_launch_runs_once_however_often_the_lane_closes(on_lane):
         pass  # Each question closes the lane.
     tenant.send()
     tenant.result()
+
+
+def test_a_lane_runs_the_kernel_that_was_launched(daemon):
+    """A tenant numbers its kernels by itself, so a neighbour's make the engine's numbers differ."""
+
+    def program(operators):
+        stream, x, y = start(), floats(6), floats(2)
+        out, expected = floats(0), {"Add": 8, "Sub": 4, "Mul": 12, "Div": 3}
+        for name in operators * 50:
+            ok(launch(name, [x, y], [out], stream))
+            sync(stream)
+            assert out.read() == [expected[name]]
+
+    for operators in (["Div"], ["Add", "Sub", "Mul"], ["Mul", "Div", "Sub", "Add"]):
+        daemon.tenant(lambda _, names=operators: program(names), lane_after=1).result()

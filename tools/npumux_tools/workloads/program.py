@@ -68,7 +68,7 @@ class PacedTenant:
         self._changed = Condition()
         self._origin = 0
         self._timetables = [
-            replay and [(_joined(phase), phase.length) for phase in replay.phases]
+            None if replay is None else [(_joined(each), each.length) for each in replay.phases]
             for replay in member.demand.replays
         ]
         self._lanes = [

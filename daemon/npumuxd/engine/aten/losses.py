@@ -64,6 +64,3 @@ FUNCTIONS: Functions = {
     "CtcLoss": ctc_loss,
     "CtcLossBackward": _backward(lambda *arguments: ctc_loss(*arguments)[0]),
 }
-from . import fused_layers, vocabulary
-
-FUNCTIONS |= fused_layers.FUNCTIONS | vocabulary.FUNCTIONS

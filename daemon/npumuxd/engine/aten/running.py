@@ -29,6 +29,7 @@ from . import (
     attention,
     elementwise,
     experts,
+    fused_layers,
     grouped_products,
     images,
     indexing,
@@ -44,10 +45,21 @@ from . import (
     rotary,
     routing_maps,
     sampling,
+    vocabulary,
 )
 from .tensors import Functions, Tensor
 
-_WIDENING = (activations, images, losses, norms, products, recurrent, reductions)
+_WIDENING = (
+    activations,
+    fused_layers,
+    images,
+    losses,
+    norms,
+    products,
+    recurrent,
+    reductions,
+    vocabulary,
+)
 _FUSED = (attention, experts, grouped_products, kv_caches, quantisation, rotary, routing_maps)
 """These widen only the parts that they use of large operands, such as caches."""
 _WIDENED = {name for family in _WIDENING for name in family.FUNCTIONS} | {*legacy.WIDENING}

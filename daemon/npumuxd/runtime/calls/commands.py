@@ -93,10 +93,14 @@ def use_event(command: EventCommand, tenant: Tenant, request: RecordEvent | Wait
         stream.progressed()
 
 
+def is_plain(kernel: Kernel) -> bool:
+    """Whether a launch of it is a single command for an engine."""
+    return not kernel.stages and kernel.delay_ns is None
+
+
 def _plain_size(kernel: Kernel | None) -> int | None:
-    """The bytes of a kernel's addresses, if it is a single command for an engine."""
-    is_plain = kernel and not kernel.stages and kernel.delay_ns is None
-    return 8 * len(kernel.spans) if kernel and is_plain else None
+    """The bytes of a plain kernel's addresses."""
+    return 8 * len(kernel.spans) if kernel and is_plain(kernel) else None
 
 
 def _launching_each(tenant: Tenant, launches: list[Launch]) -> Task:

@@ -56,6 +56,3 @@ FAMILIES = {
                Attribute("maximize", BOOL)), ANY, header="apply_adam_w_v2"),
     ),
 }  # fmt: skip
-from . import fused_layers
-
-FAMILIES |= fused_layers.FAMILIES

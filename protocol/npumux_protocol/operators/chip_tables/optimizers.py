@@ -28,6 +28,3 @@ RULES: Table = {
     "AmpUpdateScale": (Dtypes("scale", CUBE_FLOATS),),
     "ApplyAdamWV2": (Dtypes("weights m v gradient", CUBE_FLOATS), Dtypes("step", I64 | F32), SameShape("weights m v gradient")),
 }  # fmt: skip
-from . import fused_layers
-
-RULES = {**RULES, **fused_layers.RULES}
