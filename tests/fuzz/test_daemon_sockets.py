@@ -15,6 +15,7 @@ import pytest
 from npumux_protocol import messages, settings
 from npumux_protocol.c_api.functions import CALLS
 from npumux_protocol.fingerprint import fingerprint
+from npumux_protocol.images import ImageCall, ImageChannel, ImageStep, Picture
 from npumux_protocol.messages import AttributeSpec, Compile, Form, KernelSpec, TensorSpec
 from npumux_protocol.operators import ACLNN, ACLOP
 from npumux_protocol.wire import CODEC, MalformedError, frame
@@ -29,6 +30,8 @@ pytestmark = allow_time
 
 VECTOR = TensorSpec(0, 2, (4,), ())
 ADD = msgpack.packb(KernelSpec(0, "Add", (VECTOR, VECTOR), (VECTOR,), ()))
+PICTURE = Picture(6144, 1, 64, 64, 64, 64)
+RESIZE = msgpack.packb(ImageCall(ImageStep.RESIZE, ImageChannel(0, True), PICTURE, PICTURE))
 JSON_TEXTS = {
     Form.JSON: json.dumps(KernelSpec(2, "Add", (VECTOR, VECTOR), (), (), True)).encode(),
     Form.OUTLINE: b"[false,[[0,[0,0,0]],[0,[0,0,1]]]]",
@@ -189,7 +192,9 @@ def _compile(fuzzer, ticket, kernel):
         AttributeSpec(name, (fuzzer.anything(),)) for name in names[: fuzzer.randrange(3)]
     ]
     spec = KernelSpec(interface, signature.name, tensors(), tensors()[:1], attributes)
-    form = fuzzer.choices(list(Form), [4, 1, 1, 1])[0]
+    form = fuzzer.choices(list(Form), [4, 1, 1, 1, 1])[0]
+    if form == Form.IMAGE:
+        return Compile(ticket, fuzzer.damage(RESIZE), form)
     if form in (Form.PACKED, Form.MODEL):
         packed = msgpack.packb(spec)
         return Compile(ticket, fuzzer.damage(packed) if fuzzer.random() < 0.2 else packed, form)

@@ -138,7 +138,7 @@ def test_a_bad_call_fails_at_the_call_and_queues_nothing():
     two, three, matrix = floats(1, 2), floats(1, 2, 3), zeros((2, 3))
     gate_open = gate(stream)
     for call, code, words in [
-        (("Conv2D", [two], [two]), 100024, "'Conv2D'"),
+        (("Yolo", [two], [two]), 100024, "'Yolo'"),
         (("Add", [two, three], [three]), 100000, "[2] and [3] do not broadcast"),
         (("Add", [two, two], [three]), 100000, "y has shape [3]"),
         (("Add", [two], [two]), 100000, "it takes x1, x2"),

@@ -87,7 +87,7 @@ def test_the_libraries_export_only_acl_and_our_prefix():
     exceptions["libmspti.so"] = [each.name for each in MSPTI]
     for library in (toolkit_folder() / "lib64").iterdir():
         symbols = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
-        others = {*re.findall(r" [A-Za-z] (?![Aa]cl|npumux_)(\S+)", symbols)}
+        others = {*re.findall(r" [A-Za-z] (?![Aa]cl|Hccl|npumux_)(\S+)", symbols)}
         if library.name == "libnpumux_check.so":  # It stands in front of the C library.
             assert all(hasattr(ctypes.CDLL("libc.so.6"), name) for name in others)
         else:

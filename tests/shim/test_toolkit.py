@@ -10,9 +10,14 @@ TOOLKIT = toolkit_folder()
 
 
 @pytest.mark.parametrize(("language", "standard"), [("c", "c99"), ("c++", "c++11")])
-def test_each_header_compiles_by_itself(language, standard):
+def test_each_header_compiles_by_itself(language, standard, tmp_path):
     headers = [*(TOOLKIT / "include").rglob("*.h")]
     assert len(headers) > 20
+    # The operators' headers come from one template. So a few go alone, and then all together.
+    operators = sorted(each for each in headers if "aclnnop" in each.parts)
+    together = tmp_path / "operators.h"
+    together.write_text("".join(f'#include "{each}"\n' for each in operators))
+    headers = [*{*headers} - {*operators}, *operators[::20], together]
     flags = ["-fsyntax-only", "-Wall", "-Wextra", "-Werror", f"-std={standard}"]
     inputs = [word for header in headers for word in ("-x", language, header)]
     subprocess.run(["c++", *flags, *inputs], check=True)

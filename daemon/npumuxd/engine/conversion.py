@@ -21,4 +21,6 @@ def converted(array: Array, dtype: str) -> Array:
 
         wide: Array = torch.from_numpy(array).float().numpy()
         return wide
+    if array.dtype.kind == "c" and not dtype.startswith(("complex", "bool")):
+        array = array.real
     return array.astype(dtype)

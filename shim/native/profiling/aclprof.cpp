@@ -89,8 +89,9 @@ void api::aclprofFinalize() {
 
 // There are no hardware counters, so every configuration collects the same: the tasks' times.
 aclprofConfig* api::aclprofCreateConfig(uint32_t* deviceIdList, uint32_t deviceNums,
-                                        aclprofAicoreMetrics, const aclprofAicoreEvents*,
-                                        uint64_t) {
+                                        aclprofAicoreMetrics,
+                                        const aclprofAicoreEvents* aicoreEvents, uint64_t) {
+  if (aicoreEvents != nullptr) fail(ACL_ERROR_INVALID_PARAM, "aicoreEvents must be null");
   return Configs::add({copy_array(deviceIdList, deviceNums, "deviceIdList")});
 }
 

@@ -28,7 +28,11 @@ def test_only_the_control_socket_is_within_reach_and_a_tenant_leaves_no_address(
             CONTROL_SOCKET
         ]
         assert stat.S_IMODE(folder.stat().st_mode) == 0o700
-        assert len(os.listdir(folder)) == 2
+        assert {name.partition("-")[2] for name in os.listdir(folder)} == {
+            "commands",
+            "notices",
+            "lane",
+        }
     eventually(lambda: not os.listdir(folder))
 
 

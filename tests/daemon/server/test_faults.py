@@ -10,8 +10,8 @@ import pytest
 
 import acl
 from npumux_protocol.limits import MESSAGE_BYTES
-from npumux_protocol.messages import OpenSegment
-from npumux_protocol.wire import frame
+from npumux_protocol.messages import Launch, OpenSegment
+from npumux_protocol.wire import CODEC, frame
 from rig.processes import NPUMUXD, Tenant, eventually, is_gone, npumux
 from rig.pyacl import (
     HOUR_US,
@@ -239,9 +239,12 @@ def test_a_child_does_not_hide_its_parents_death(daemon):
         child.kill()
 
 
+LAUNCH_WITHOUT_FIELDS = CODEC.encode(Launch(1, 1, b"", b"", 0))[:2] + b"\x90"
+
+
 @pytest.mark.parametrize(
     "garbage",
-    [*map(frame, [b"", b"\xc1", b"\x92\x0d\x90"]), frame(bytes(MESSAGE_BYTES + 1))[:4]],
+    [*map(frame, [b"", b"\xc1", LAUNCH_WITHOUT_FIELDS]), frame(bytes(MESSAGE_BYTES + 1))[:4]],
     ids=bytes.hex,
 )
 def test_a_malformed_command_costs_only_its_sender(daemon, garbage):

@@ -223,6 +223,8 @@ def test_each_launch_runs_once_however_often_the_lane_closes(on_lane):
     assert tenant.recv() == "started"
     while not tenant.has_spoken() and sum(dict(daemon.row(tenant).waits).values()) < 3000:
         pass  # Each question closes the lane.
+    everyone = psutil.Process(daemon.process.pid), psutil.Process(tenant.pid), *daemon.engines()
+    assert max(each.num_fds() for each in everyone) < 100
     tenant.send()
     tenant.result()
 

@@ -138,6 +138,7 @@ def test_a_full_quota_waits_for_queued_work_before_it_refuses():
         npumux.run("Relu", [kept])
 
 
+@pytest.mark.tenant(lane_after=0)  # A lane would add a descriptor, at a time of its own choosing.
 def test_repeated_runs_leak_nothing(daemon):
     def use(times):
         for _ in range(times):

@@ -56,7 +56,8 @@ def block_until(
         then(cause)
 
     wait = FenceWait(process, fences, finish)
-    process.blocked_calls.begin(ticket, wait.cancel, is_abandonable, fences)
+    pending = [fence for fence in fences if fence.reached_ns is None]
+    process.blocked_calls.begin(ticket, wait.cancel, is_abandonable, pending)
     wait.start()
 
 

@@ -30,11 +30,6 @@ def convolve(x: Tensor, weight: Tensor, bias: Tensor, *settings: Any) -> Tensor:
     return aten.convolution(x, weight, bias, *_window(*window), False, [0], groups)
 
 
-def convolve_transposed(_: Ints, x: Tensor, weight: Tensor, bias: Tensor, *settings: Any) -> Tensor:
-    extra, *window, groups = settings
-    return aten.convolution(x, weight, bias, *_window(*window), True, extra[2:], groups)
-
-
 def _convolution_gradient(of: int, slope: Tensor, x: Tensor, weight: Tensor, *settings: Any) -> Any:
     *window, groups = settings
     wanted = [each == of for each in range(3)]
@@ -44,6 +39,12 @@ def _convolution_gradient(of: int, slope: Tensor, x: Tensor, weight: Tensor, *se
 
 def input_gradient(size: Ints, weight: Tensor, slope: Tensor, *settings: Any) -> Tensor:
     return _convolution_gradient(0, slope, slope.new_empty(size), weight, *settings)
+
+
+def convolve_transposed(size: Ints, x: Tensor, weight: Tensor, bias: Tensor, *rest: Any) -> Tensor:
+    """The result's size says what its extra padding is. torch_npu does not always repeat that."""
+    result = input_gradient(size, weight, x, *rest[1:])
+    return result if bias is None else result + bias.view(-1, *[1] * (x.dim() - 2))
 
 
 def filter_gradient(x: Tensor, size: Ints, slope: Tensor, *settings: Any) -> Tensor:
