@@ -10,7 +10,7 @@ BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find protocol shim systemd
 NATIVE := $(shell find shim/native tests benchmarks examples -name '*.[ch]' -o -name '*.[ch]pp')
 PACKAGES := npumux_protocol npumuxd npumux_tools codegen acl npumux torch_atb benchmarks
 GENERATED := build/generated/toolkit/python/site-packages:shim
-PAGES := docs/reference/coverage.md docs/reference/operators.md
+PAGES := docs/reference/coverage.md docs/reference/operators.md docs/reference/torch-npu.md
 RENEW := PYTHONPATH=protocol:shim $(BIN)/python -B -m codegen.pages
 
 # The sweep's outcomes must not depend on which vector instructions the processor has.

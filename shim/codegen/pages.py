@@ -28,6 +28,8 @@ from npumux_protocol.operators.signature import (
     Support,
 )
 
+from . import torch_npu_page
+
 MARKER = "<!-- `make docs` generates the rest of this page from the protocol's tables. -->\n"
 _DTYPE_GROUPS = {
     "floats": FLOATS,
@@ -204,7 +206,7 @@ def _dtypes(dtypes: Collection[DataType]) -> str:
     return ", ".join([*words, *(ELEMENTS[each].name for each in rest)])
 
 
-_PAGES = {"coverage": _coverage, "operators": _operators}
+_PAGES = {"coverage": _coverage, "operators": _operators, "torch-npu": torch_npu_page.paragraphs}
 
 if __name__ == "__main__":
     by_hand, _, _ = Path(sys.argv[1]).read_text().partition(MARKER)

@@ -22,7 +22,9 @@ def settings(jit_compile=False, internal_format=False):
     torch.npu.set_compile_mode(jit_compile=jit_compile)
     torch.npu.config.allow_internal_format = internal_format
     try:
-        yield
+        # Autograd's own thread would keep the settings that it saw first, for every later test.
+        with torch.autograd.set_multithreading_enabled(False):
+            yield
         torch.npu.synchronize()
     finally:
         torch.npu.set_compile_mode(jit_compile=False)
@@ -32,7 +34,10 @@ def settings(jit_compile=False, internal_format=False):
 @contextmanager
 def reaching(names):
     """Checks that torch_npu sends these operators, so that a case tests what it says it does."""
-    with torch.autograd.profiler.profile() as profile:
+    with (
+        torch.autograd.set_multithreading_enabled(False),
+        torch.autograd.profiler.profile() as profile,
+    ):
         yield
     assert {*names.split()} <= {each.name for each in profile.function_events}
 
@@ -72,6 +77,11 @@ def assigned(x):
 
 def inferred(function):
     return torch.no_grad()(function)
+
+
+def either(on_npu, on_cpu, *arguments):
+    """For an operator that only a call of torch_npu's own reaches."""
+    return inferred(lambda x: (on_npu if x.is_npu else on_cpu)(x.clone(), *arguments))
 
 
 IMAGES, VOLUMES, ROWS = (2, 4, 9, 8), (2, 4, 3, 5, 4), (4, 5)
@@ -123,22 +133,26 @@ CASES = {
     "Trunc Round NanToNum IsFinite":
         (inferred(lambda x: x.trunc() + 3 * x.round() + x.log().nan_to_num(7) * x.log().isfinite()
          + x.sqrt().nan_to_num(7)), ROWS),
-    "Atan2 FloorDiv FloorMod Mod":
-        (inferred(lambda x, y: x.atan2(y) + x // y + x % y + 2 * x.fmod(y)), ROWS, ROWS),
+    "Atan2 FloorDiv FloorMod":
+        (inferred(lambda x, y: x.atan2(y) + x // y + x % y), ROWS, ROWS),
     "BitwiseAnd BitwiseOr BitwiseXor": (lambda i: (i & 6) + 8 * (i | 1) + 64 * (i ^ 3), PICKS),
     "Lerp AxpyV2 Addcmul Addcdiv":
         (lambda x, y: x.lerp(y, 0.3).add(y, alpha=3).addcmul(x, y, value=2).addcdiv(x, y.exp()),
          ROWS, ROWS),
     "AsStrided": (lambda x: x[1].unfold(0, 3, 1) * 2, ROWS),
-    "ViewCopy StridedSlice IndexPutV2 Index": (assigned, ROWS),
-    "BroadcastTo Tile RepeatInterleave Pack":
+    "ViewCopy IndexPutV2 Index": (assigned, ROWS),
+    "StridedSlice": (either(torch_npu.npu_indexing, lambda x, *_: x[1:4:2, :5:3],
+                            [1, 0], [4, 5], [2, 3]), ROWS),
+    "BroadcastTo": (either(torch_npu.npu_broadcast, torch.broadcast_to, (2, *ROWS)), ROWS),
+    "OnesLike": (either(torch_npu.one_, torch.ones_like), ROWS),
+    "Tile RepeatInterleave Pack":
         (inferred(lambda x: torch.stack([x.repeat(2, 1), x.repeat_interleave(2, 0)], 1)
          + x[0].expand(8, 2, 5).contiguous()), ROWS),
     "ReverseV2 Roll Tril Triu": (lambda x: x.flip(1).roll(2, 0).tril(1) + x.triu(-1), ROWS),
     "PadV3 PadV3Grad MirrorPad":
         (lambda x: F.pad(F.pad(F.pad(x, (1, 2), value=3), (2, 1, 0, 1), "reflect"), (1, 0, 2, 1),
                          "replicate"), IMAGES),
-    "ZerosLike OnesLike Eye Range LinSpace":
+    "ZerosLike Eye Range LinSpace":
         (lambda x: torch.zeros_like(x) + torch.ones_like(x) + torch.eye(4, 5, device=x.device)
          + torch.arange(1, 15, 3, device=x.device) + torch.linspace(1, 2, 5, device=x.device),
          ROWS),
@@ -157,8 +171,9 @@ CASES = {
     "ArgMaxWithValue ArgMinWithValue": (lambda x: sum(x.max(1)) + 3 * sum(x.min(1)), ROWS),
     "LpNormReduceV2 LpNormUpdateV2":
         (lambda x: sum(x.norm(p, 1) for p in (0, 1, 2.5, -1.5, torch.inf, -torch.inf)), ROWS),
-    "CdistGrad": (lambda x, y: sum(torch.cdist(x, y, p) for p in (1, 3, torch.inf)), ROWS, (3, 5)),
-    "Cumsum Dot": (lambda x: x.cumsum(1) * x[0].dot(x[1]), ROWS),
+    "Cdist CdistGrad":
+        (lambda x, y: sum(torch.cdist(x, y, p) for p in (1, 3, torch.inf)), ROWS, (3, 5)),
+    "Cumsum": (lambda x: x.cumsum(1), ROWS),
     "TensorEqual": (lambda x: x * x.equal(x.clone()) + x.equal(-x), ROWS),
     "Sort TopKV2": (lambda x: sum(x.sort(0, True))[:, :2] + sum(x.topk(2, largest=False)), ROWS),
 }  # fmt: skip

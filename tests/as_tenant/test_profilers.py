@@ -20,7 +20,7 @@ def test_pytorchs_profiler_has_the_kernels_within_its_own_times(tmp_path):
     profile.export_chrome_trace(str(tmp_path / "trace.json"))
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     kernels = [each for each in events if each.get("cat") == "kernel"]
-    assert [each["name"] for each in kernels] == ["InplaceOne", "Matmul", "Relu"]
+    assert [each["name"] for each in kernels] == ["InplaceFillScalar", "Matmul", "Relu"]
     [whole] = [each for each in events if each.get("cat") == "user_annotation"]
     assert all(0 < each["ts"] - whole["ts"] < whole["dur"] for each in kernels)
     assert "aten::relu" in profile.key_averages().table()
@@ -41,7 +41,9 @@ def test_torch_npus_profiler_writes_the_vendors_files(tmp_path):
     [output] = tmp_path.glob("*/ASCEND_PROFILER_OUTPUT")
 
     rows = [*csv.DictReader((output / "kernel_details.csv").read_text().splitlines())]
-    expected = [(number, name) for number in "23" for name in ("InplaceOne", "Matmul", "Relu")]
+    expected = [
+        (number, name) for number in "23" for name in ("InplaceFillScalar", "Matmul", "Relu")
+    ]
     assert [(each["Step Id"], each["Name"]) for each in rows] == expected
     columns = "Accelerator Core", "Input Shapes", "Input Data Types", "Output Shapes"
     assert [*map(rows[1].get, columns)] == ["AI_CORE", '"4,8;8,3"', "FLOAT;FLOAT", '"4,3"']

@@ -1,12 +1,16 @@
 """What torch_npu asks of the runtime."""
 
+import gc
 import io
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psutil
 import pytest
 import torch
+import torch_npu
 
 from npumux_protocol import locations
 from npumux_tools.launch.tenancy import Daemon
@@ -26,6 +30,7 @@ def test_printing():
 
 def test_the_allocator_keeps_blocks_until_its_cache_is_emptied():
     torch.ones(1, device="npu").item()
+    gc.collect()  # Earlier tests' tensors would otherwise be freed in the middle of this one.
     torch.npu.empty_cache()
     held, allocated = own_row().memory_used, torch.npu.memory_allocated()
     free, total = torch.npu.mem_get_info()
@@ -136,7 +141,7 @@ try:
 except RuntimeError as error:
     print(error, torch.ones(2).npu().sum().item())
 """)
-    assert "aclnnDynamicMxQuantV2GetWorkspaceSize: 207000" in done.stdout, done.stderr
+    assert "aclnnDynamicMxQuantV3GetWorkspaceSize: 207000" in done.stdout, done.stderr
     assert '"Adding an operator"' in done.stdout
     assert done.stdout.endswith(" 2.0\n")
 
@@ -167,3 +172,9 @@ os.environ["ASCEND_RT_VISIBLE_DEVICES"] = "1"
 print(torch.npu.device_count(), torch.ones(2).npu().sum().item())
 """)
     assert done.stdout == "2\n1 2.0\n", done.stderr
+
+
+def test_the_reference_page_lists_every_call_of_torch_npus_own():
+    page = Path(__file__).parents[2] / "docs" / "reference" / "torch-npu.md"
+    listed = {*re.findall(r"`(npu_\w+)`", page.read_text())}
+    assert listed == {name for name in dir(torch_npu) if name.startswith("npu_")}

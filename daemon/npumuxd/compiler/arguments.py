@@ -37,6 +37,7 @@ Matched = tuple[Operand, Tensor | None]
 _SCALAR_DTYPES = {bool: DataType.BOOL, int: DataType.INT64, float: DataType.DOUBLE}
 _KINDS: dict[Kind, tuple[tuple[type, ...], str]] = {
     Kind.FLOAT: ((float, int), "a number"),
+    Kind.FLOAT32: ((float, int), "a number"),
     Kind.TEXT: ((str,), "text"),
     Kind.CONST_TEXT: ((str,), "text"),
     Kind.INTS: ((tuple,), "a list of integers"),

@@ -71,6 +71,10 @@ class Operator {
       }
       spec_.outputs.push_back(spec_of(*desc));
     }
+    // torch_npu casts the format of a whole storage, even if the output that it names is a view.
+    if (has_torch_npu() && spec_.name == "Identity" && input_count == 1 && output_count == 1) {
+      spec_.outputs[0].dims = spec_.inputs[0].dims;
+    }
     if (attr != nullptr) {
       const auto attributes = AttributeSets::get(attr);
       for (const auto& [name, value] : attributes->values)

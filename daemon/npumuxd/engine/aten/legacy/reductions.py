@@ -11,7 +11,7 @@ from ..tensors import Functions, Tensor
 _INFINITE = 2**31 - 1
 """A `p` of this magnitude stands for an infinite one."""
 _CHEBYSHEV = -1
-"""The `p` by which `CdistGrad` means infinity."""
+"""The `p` by which `Cdist` and its gradient mean infinity."""
 
 
 def sum_of_powers(x: Tensor, p: float, axes: Sequence[int], keeps: bool) -> Tensor:
@@ -54,6 +54,7 @@ FUNCTIONS: Functions = {
     "ArgMinWithValue": lambda x, axis, keeps: x.min(axis, keeps)[::-1],
     "LpNormReduceV2": sum_of_powers,
     "LpNormUpdateV2": root,
+    "Cdist": lambda x, y, p: (x - y).norm(torch.inf if p == _CHEBYSHEV else p, -1),
     "CdistGrad": distance_gradient,
     "Cumsum": torch.cumsum,
 }
