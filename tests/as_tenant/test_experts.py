@@ -124,3 +124,19 @@ def test_routing_by_a_map_has_gradients(drops):
         expected[token] += x[token] * weights[token, expert].sin() * weights[token, expert]
     assert_close(found, expected)
     assert_close(*(torch.autograd.grad(each.sin().sum(), inputs) for each in (found, expected)))
+
+
+def test_choices_outside_the_active_experts_come_last_and_those_below_them_last_of_all():
+    experts = torch.tensor([[5], [0], [2], [4], [1]], dtype=torch.int32)
+    _, order, *_ = call(
+        "npu_moe_init_routing_v2",
+        torch.ones(5, 4),
+        experts,
+        active_num=5,
+        expert_num=8,
+        expert_tokens_num_type=1,
+        expert_tokens_num_flag=True,
+        active_expert_range=[1, 3],
+        row_idx_type=1,
+    )
+    assert order.tolist() == [4, 2, 3, 0, 1]

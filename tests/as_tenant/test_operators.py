@@ -66,3 +66,7 @@ def test_fused_attention_in_each_layout_and_mode(layout, mode, hidden):
     found, slope = found.cpu(), torch.randn_like(expected)
     assert_close(found, expected)
     assert_close(*(torch.autograd.grad(each, inputs, slope) for each in (found, expected)))
+
+
+def test_integers_that_are_divided_in_place_are_truncated():
+    assert torch.tensor([7, -7, 8], dtype=torch.int32).npu().div_(2).tolist() == [3, -3, 4]

@@ -2,7 +2,7 @@
 
 from functools import reduce
 
-from npumux_protocol.dtypes import ELEMENTS, REALS, Family, converts, promote
+from npumux_protocol.dtypes import ELEMENTS, INTEGERS, REALS, Family, converts, promote
 from npumux_protocol.enums import DataType
 from npumux_protocol.operators.signature import COMPLEX, Output, Signature, Typing
 
@@ -68,6 +68,9 @@ def check_result_fits(
     common = result_dtype(signature, common)
     if signature.typing is Typing.SAME and tensor.dtype != common:
         check_same([*inputs, tensor])
+    # The chip truncates this quotient, and torch_npu's average of integers over ranks needs that.
+    if signature.name == "InplaceDivs" and common is DataType.FLOAT and tensor.dtype in INTEGERS:
+        return
     if signature.typing is not Typing.FREE and not converts(common, tensor.dtype):
         raise ValueError(f"a {common.name} result cannot go into {tensor.dtype.name} {tensor.name}")
 

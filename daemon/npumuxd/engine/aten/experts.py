@@ -95,8 +95,9 @@ def route(
     first, end = active_expert_range or (0, expert_num)
     chosen = expert_idx.flatten().long() - first
     count = end - first if end > first else int(chosen.max()) + 1
-    experts, order = chosen.where((chosen >= 0) & (chosen < count), count).sort(stable=True)
-    sizes = experts.bincount(minlength=count + 1)[:count]
+    # The experts above the range follow in their order, and those below it come last.
+    experts, order = chosen.where(chosen >= 0, torch.iinfo(torch.int64).max).sort(stable=True)
+    sizes = experts.clamp_max(count).bincount(minlength=count + 1)[:count]
     choices = order[: sizes.sum()]
     experts, rows = experts[: len(choices)], torch.arange(len(choices))
     if drop_pad_mode:

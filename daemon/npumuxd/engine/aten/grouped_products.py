@@ -48,8 +48,7 @@ def product(
     if x.is_floating_point():
         if scale is not None or offset is not None or per_token_scale is not None:
             raise ValueError("scale, offset and perTokenScale need an x of integers")
-        x = widened(x)
-        y = x @ _antiquantised(weight.to(x.dtype), antiquant_scale, antiquant_offset)
+        y = widened(x) @ widened(_antiquantised(weight, antiquant_scale, antiquant_offset, x.dtype))
         return y if bias is None else y + bias
     if antiquant_scale is not None or weight.is_floating_point():
         raise ValueError("an x of integers needs a weight of integers, and no antiquantScale")
@@ -195,7 +194,9 @@ def _two_layers(x: Tensor, activation: str, scale: Tensor, offset: Tensor, **lay
     else:
         raise ValueError(f"there is no activation {activation!r:.40}")
     if scale is not None:
-        hidden = to_integers(hidden * scale + (0 if offset is None else offset), torch.int8)
+        # The chip quantises in float16, which decides on which side of a step a value falls.
+        hidden = hidden.half() * scale.half() + (0 if offset is None else offset.half())
+        hidden = to_integers(hidden.float(), torch.int8)
     return layer(2, hidden)
 
 
@@ -215,7 +216,9 @@ def _expert_of(tensors: list[Tensor], expert: int, is_stacked: bool) -> Tensor:
     return tensors[0][expert] if is_stacked and len(tensors) == 1 else tensors[expert]
 
 
-def _antiquantised(weight: Tensor, scale: Tensor, offset: Tensor) -> Tensor:
+def _antiquantised(weight: Tensor, scale: Tensor, offset: Tensor, dtype: Any) -> Tensor:
+    """The chip rounds the weight to the dtype of its scale, before it multiplies."""
+    weight = weight.to(dtype if scale is None else scale.dtype)
     weight = weight if offset is None else weight + _stretched(offset, weight)
     return weight if scale is None else weight * _stretched(scale, weight)
 
