@@ -136,3 +136,10 @@ def test_a_log_of_many_days_needs_a_window(write):
     write(BURSTGPT, "log.csv")
     result = invoke(write("version = 2" + tenant(arrivals='{ csv = "log.csv" }')), "--simulate")
     assert (result.exit_code, "its log lasts 61.0 days" in result.output) == (2, True)
+
+
+@pytest.mark.parametrize("headings", ["tokens,size,TIMESTAMP", "tokens,id,at"])
+def test_the_times_need_not_come_first(write, headings):
+    folder = write(f"{headings}\n7,1,0\n9,2,2\n", "times.csv").parent
+    log = read_log(Arrivals.model_validate({"csv": "times.csv"}), ["tokens"], folder)
+    assert log.times.tolist() == [0, 2_000_000_000]

@@ -17,6 +17,7 @@ from .dates import Dates
 from .sheets import UNITS, Sheet, decode, reading, split_unit
 
 _INDEX = re.compile(r"|#|unnamed: ?0|index|idx|row|no\.?|nr\.?|(.* )?id")
+_TIMESTAMP = re.compile(r"time ?stamp|date ?time")
 _LEAST_EPOCH_SECONDS = 10**8
 """That is 1973. A smaller number counts from the start of the log."""
 
@@ -43,7 +44,7 @@ def read_log(arrivals: Arrivals, names: Sequence[str], folder: Path) -> Log:
     """Read the times that `arrivals` describes, and the columns with those names."""
     with reading(folder / str(arrivals.csv)) as content:
         sheet = Sheet(decode(content), [*filter(None, [arrivals.column]), *names])
-        position = sheet.column(arrivals.column) if arrivals.column else _first_of_values(sheet)
+        position = sheet.column(arrivals.column) if arrivals.column else _likeliest(sheet, names)
         times = _times(sheet, position, UNITS[arrivals.unit] if arrivals.unit else None)
         begin, end = arrivals.window or (0, times.max() + 1)
         order = np.argsort(times, kind="stable")
@@ -61,12 +62,13 @@ def read_log(arrivals: Arrivals, names: Sequence[str], folder: Path) -> Log:
         return Log(times[order] - begin, columns, len(times), heading)
 
 
-def _first_of_values(sheet: Sheet) -> int:
-    """The first column that does not just number the rows, as pandas and R write one."""
-    names = (split_unit(heading) for heading in sheet.headings)
-    return next(
-        (n for n, (name, unit) in enumerate(names) if unit or not _INDEX.fullmatch(name)), 0
-    )
+def _likeliest(sheet: Sheet, costs: Sequence[str]) -> int:
+    """The column of timestamps, or else the first that is no cost and does not number the rows."""
+    taken = {sheet.column(name) for name in costs}
+    headings = [(n, *split_unit(each)) for n, each in enumerate(sheet.headings) if n not in taken]
+    stamps = [n for n, name, _ in headings if _TIMESTAMP.fullmatch(name)]
+    values = [n for n, name, unit in headings if unit or not _INDEX.fullmatch(name)]
+    return [*stamps, *values, 0][0]
 
 
 def _times(sheet: Sheet, column: int, stated_unit: int | None) -> NDArray[np.int64]:
