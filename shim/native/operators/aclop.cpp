@@ -72,7 +72,7 @@ class Operator {
       spec_.outputs.push_back(spec_of(*desc));
     }
     // torch_npu casts the format of a whole storage, even if the output that it names is a view.
-    if (has_torch_npu() && spec_.name == "Identity" && input_count == 1 && output_count == 1) {
+    if (spec_.name == "Identity" && input_count == 1 && output_count == 1 && has_torch_npu()) {
       spec_.outputs[0].dims = spec_.inputs[0].dims;
     }
     if (attr != nullptr) {
