@@ -35,7 +35,7 @@ def pytorch() -> list[Row]:
         program = stage.program("torch_models")
         for measure, reach, name in (
             ("ResNet-18 at batch 8, over CPU PyTorch", "≤ 1.2", "classify"),
-            ("GPT-2 decoding, over CPU PyTorch", "≤ 1.5", "decode"),
+            ("GPT-2 decoding, over CPU PyTorch", "≤ 1.15", "decode"),
         ):
             trials = [program.trial(name, each) for each in ("npu", "cpu", "cpu")]
             interleaved(*trials[:2], rounds=1)  # Loads and compiles.

@@ -12,7 +12,7 @@ from statistics import median
 from npumux_tools.workloads.live import sizes_for
 
 from .rows import Row, interleaved, rate, ratio_row, steps_per_second, value_row
-from .stage import Program, staged
+from .stage import Program, Stage, staged
 
 COMMAND_SECONDS = 0.001
 TRIAL_SECONDS = 1.5
@@ -38,6 +38,7 @@ def measure() -> list[Row]:
             partial(_rates, size, (large, False), (small, False)),
             *(partial(_rates, size, (one, True), (other, False)) for one, other in pairs.values()),
         )
+        held = [_held_percent(stage, size, *pair) for pair in pairs.values()]
     whole, whole_again = ([each for (each,) in series] for series in (full, again))
     most = 100 * median(own / total for (own,), total in zip(alone, whole, strict=True))
     rows = [
@@ -56,9 +57,23 @@ def measure() -> list[Row]:
             whole_again,
         ),
     ]
-    for weight, rates in zip(WEIGHTS, mixed, strict=True):
-        rows += _syncing_rows(weight, most, rates, whole)
+    for weight, rates, percent in zip(WEIGHTS, mixed, held, strict=True):
+        share, throughput = _syncing_rows(weight, most, rates, whole)
+        share.detail += f"; {percent:.0f}% by the daemon's clock"
+        rows += share, throughput
     return rows
+
+
+def _held_percent(stage: Stage, size: int, syncing: Program, deep: Program) -> float:
+    """The part of the time for which the synchronising tenant holds the device."""
+
+    def held_seconds() -> float:
+        return stage.tenants()[syncing.process.pid].device_seconds
+
+    with deep.running("products", size, 4, GROUP), syncing.running("synchronous_products", size):
+        before, start = held_seconds(), time.monotonic()
+        time.sleep(TRIAL_SECONDS)
+        return 100 * (held_seconds() - before) / (time.monotonic() - start)
 
 
 def _syncing_rows(
