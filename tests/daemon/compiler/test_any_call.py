@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from itertools import chain
 from random import Random
 
 import numpy as np
@@ -76,7 +77,9 @@ def test_random_calls():
     table = {
         name: each for name, each in SIGNATURES[Interface.PYTHON].items() if each.function != DELAY
     }
-    for name, signature in [*table.items()] * 300:
+    # A function whose operands seldom fit by chance gets more tries, until it has run.
+    rare = ((name, each) for name, each in [*table.items()] * 10_000 if not ran[each.function])
+    for name, signature in chain([*table.items()] * 300, rare):
         spec = random_call(random, name, signature)
         try:
             blueprint = compile_operator(signature, spec)
