@@ -51,7 +51,8 @@ struct Watch {
     int64_t offset = touched.start - bytes.start;
     const int64_t column = rows.height > 1 ? offset % rows.pitch : offset;
     if (column >= rows.width) offset += rows.pitch - column;
-    return bytes.start + offset < touched.end ? std::optional(offset) : std::nullopt;
+    if (bytes.start + offset >= touched.end) return std::nullopt;
+    return offset;
   }
 };
 
