@@ -1,5 +1,7 @@
 """AIPP's YUV input, colour conversion and padding, and its dynamic form."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -48,6 +50,18 @@ def test_yuv_is_cropped_converted_normalised_and_padded(tmp_path):
     expected[..., 1:, 2:] = rgb[..., 2:6, 4:10] - [[[0]], [[100]], [[0]]]
     expected[:, 2] /= 2
     np.testing.assert_allclose(-model.run(model.feed(data))[0], expected, atol=1.3)
+
+
+@pytest.mark.tenant
+def test_version_1_keeps_the_aipp_that_is_part_of_its_graph():
+    """The file is `negation`, after a crop at (2, 1), a swap of red and blue, and a mean of 100."""
+    start()
+    model = Loaded(Path(__file__).with_name("version_1_aipp.om"))
+    assert model.ports("input") == [("image", "uint8", [2, 5, 6, 3], 180)]
+    assert ok(mdl.get_aipp_type(model.id, 0))[0] == 1
+    image = np.arange(180, dtype=np.uint8).reshape(2, 5, 6, 3)
+    pixels = image[:, 1:4, 2:6, ::-1] - np.array([100, 0, 0])
+    assert np.array_equal(model.run(model.feed(image))[0], -pixels.transpose(0, 3, 1, 2))
 
 
 @pytest.mark.tenant
