@@ -80,11 +80,18 @@ class ControlSocket:
             if self._spare is not None:
                 os.close(self._spare)
                 self._spare = None
-            with suppress(OSError):
+            try:
                 turn_away(self._socket.accept()[0], host_refusal(error))
+            except OSError:
+                self._pause()
         else:
             self._accepted(connection)
         self._reserve_spare()
+
+    def _pause(self) -> None:
+        """Leaves clients in the queue for a while, since they cannot even be refused."""
+        self._poller.mute(self._socket.fileno(), True)
+        self._poller.call_later(_RETRY_NS, lambda: self._poller.mute(self._socket.fileno(), False))
 
     def _reserve_spare(self) -> None:
         if self._spare is None:

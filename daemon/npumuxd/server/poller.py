@@ -42,6 +42,9 @@ class Poller:
         """While a socket is full, wake when it can be written to, not when it can be read."""
         self._epoll.modify(fd, select.EPOLLOUT if is_full else select.EPOLLIN)
 
+    def mute(self, fd: int, is_muted: bool) -> None:
+        self._epoll.modify(fd, 0 if is_muted else select.EPOLLIN)
+
     def forget(self, fd: int) -> None:
         self._epoll.unregister(fd)
         del self._handlers[fd]

@@ -86,9 +86,11 @@ class Server:
         self._watch_signals()
         self._engines = Engines(self._poller, options.engine_settings(), self._inputs.append)
         self._compiler = Compiler(self._poller, options.engine_settings(), self._inputs.append)
+        # This comes before ZeroMQ starts its threads, which leave gaps among the descriptors. The
+        # listener's spare descriptor is of no use above a gap if the limit is lowered to that.
+        self._listener = Listener(self._poller, directory, self._answer)
         self._sessions = Sessions(self._poller, directory, self._inputs.append)
         self._questions = Questions(self._runtime, self._sessions, self._catch_up)
-        self._listener = Listener(self._poller, directory, self._answer)
         self._listener.follow(options.rules, options.limits.connections)
 
     def serve(self) -> None:

@@ -14,7 +14,7 @@ import pytest
 import acl
 from npumux_tools.client import NoDaemonError
 from npumuxd.system.output import BACKLOG_BYTES
-from rig.faults import idle_descriptors, stop, with_spare_descriptors
+from rig.faults import idle_descriptors, limited, stop, with_spare_descriptors
 from rig.processes import NPUMUXD, eventually
 from rig.pyacl import add_up, fails, launch, start
 
@@ -163,6 +163,15 @@ def test_a_bug_that_one_client_hits_drops_only_that_client(start_daemon, capfd):
     assert (done.returncode, "ZeroDivisionError" in done.stderr) == (1, True)
     eventually(lambda: "Traceback" in capfd.readouterr().err)
     check_adds(resident)
+
+
+def test_a_client_that_cannot_even_be_refused_waits_and_the_daemon_rests(start_daemon, capfd):
+    daemon, log = start_daemon(), []
+    with limited(psutil.Process(daemon.process.pid), psutil.RLIMIT_NOFILE, 3):
+        tenant = daemon.tenant(lambda _: add_up(start(), 3))
+        eventually(lambda: log.append(capfd.readouterr().err) or "client away" in "".join(log))
+    tenant.result()
+    assert "".join([*log, capfd.readouterr().err]).count("client away") < 5
 
 
 def test_a_daemon_short_of_descriptors_says_so_at_every_step(start_daemon):
