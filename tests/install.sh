@@ -1,6 +1,7 @@
 #!/bin/sh
-# Installs the committed tree from a wheel, from the sdist and from a git URL, each outside the
-# checkout and into an environment of its own, and runs a program and installs a service with each.
+# Installs the committed tree from a wheel and from a git URL, each outside the checkout and into an
+# environment of its own, and runs a program and installs a service with each. The wheel is built
+# from the sdist, as pip would build it, so a file that the sdist lacks fails the test too.
 # Where micromamba is present, it also tries the wheel under conda-forge's Python.
 set -eu
 checkout=$(pwd)
@@ -26,7 +27,7 @@ check() {
 }
 
 git clone --quiet "$checkout" clone
-"$checkout/.venv/bin/python" -m build --sdist --wheel --outdir dist clone >build.log 2>&1 ||
+"$checkout/.venv/bin/python" -m build --outdir dist clone >build.log 2>&1 ||
     { cat build.log; exit 1; }
 rm -rf clone
 
@@ -39,7 +40,7 @@ else
     echo "conda-forge's Python was not tried, since micromamba is not on PATH"
 fi
 
-for source in dist/*.whl dist/*.tar.gz "git+file://$checkout"; do
+for source in dist/*.whl "git+file://$checkout"; do
     "${PYTHON:-python3}" -m venv --clear "an environment"
     check "an environment" "$source"
 done
