@@ -29,14 +29,19 @@ def _takes_root(p: float) -> bool:
     return 0 < abs(p) < _INFINITE
 
 
-def distance_gradient(slope: Tensor, x: Tensor, y: Tensor, distance: Tensor, p: float) -> Tensor:
-    """All four come spread to one shape: x's rows, then y's rows, then the coordinates."""
+def distance_gradient(
+    slope: Tensor, x: Tensor, y: Tensor, distance: Tensor, p: float, *, out: Tensor
+) -> Tensor:
+    """All four inputs come spread to one shape: batches, x's rows, y's rows, and the coordinates.
+
+    The output has the shape that x had before, which may lack some of the batches.
+    """
     gap = x - y
     if p == _CHEBYSHEV:
         share = gap.abs() == distance
     else:
         share = torch.where(gap == 0, 0, (gap.abs() / distance).pow(p - 1)) * (p != 0)
-    return (slope * gap.sign() * share).sum(-2)
+    return (slope * gap.sign() * share).sum(-2).sum_to_size(out.shape)
 
 
 def spread(x: Tensor, _: Tensor, *settings: Any) -> Tensor:
