@@ -42,14 +42,18 @@ class Histogram:
         return int(self.counts.sum())
 
     def __add__(self, other: "Histogram") -> "Histogram":
+        if not len(self.values) or not len(other.values):
+            return self if len(self.values) else other
         values = np.concatenate((self.values, other.values))
         if is_rounded := self.is_rounded or other.is_rounded or len(values) > EXACT_VALUES:
             step = _POWERS_OF_TEN[np.maximum(np.searchsorted(_POWERS_OF_TEN, values) - 4, 0)]
             values = -(-values // step) * step
-        values, positions = np.unique(values, return_inverse=True)
-        counts = np.bincount(positions, np.concatenate((self.counts, other.counts)))
+        # A stable sort merges two sorted halves in linear time, which `np.unique` does not.
+        order = np.argsort(values, kind="stable")
+        values, counts = values[order], np.concatenate((self.counts, other.counts))[order]
+        firsts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
         total, worst = self.total + other.total, max(self.worst, other.worst)
-        return Histogram(values, counts.astype(np.int64), total, worst, is_rounded)
+        return Histogram(values[firsts], np.add.reduceat(counts, firsts), total, worst, is_rounded)
 
     def above(self, least: int) -> "Histogram":
         values, counts = (each[self.values > least] for each in (self.values, self.counts))
