@@ -3,6 +3,7 @@
 import csv
 import ctypes
 import subprocess
+import time
 
 import pytest
 
@@ -51,6 +52,7 @@ def test_a_profile_holds_what_ran_between_start_and_stop(daemon, tmp_path):
     daemon.tenant(program).result()
     assert "Exported 301 tasks" in export(tmp_path).stdout
     [summary] = tmp_path.glob("PROF_*/mindstudio_profiler_output/op_summary_*.csv")
+    assert time.time() - summary.stat().st_mtime > 0.2, "msprof must outlast torch_npu's polling"
     first, *others = csv.DictReader(summary.read_text().splitlines())
     assert (first["Op Name"], first["Task Duration(us)"]) == ("Delay", "3000.000")
     assert {(each["Op Name"], each["Input Shapes"]) for each in others} == {("Neg", '"3"')}

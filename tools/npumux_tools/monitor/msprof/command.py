@@ -1,5 +1,6 @@
 """The command line of `msprof`."""
 
+import time
 from pathlib import Path
 
 import click
@@ -8,6 +9,13 @@ from .collected import read_tasks
 from .exports import write_summary, write_timeline
 
 _SWITCH = click.Choice(["on", "off"])
+
+_LINGER_SECONDS = 0.6
+"""How long the command stays after an export.
+
+torch_npu looks for the summary every 0.1 s. If the exporter ends between two looks, torch_npu stops
+waiting, and writes no `kernel_details.csv`.
+"""
 
 
 @click.command()
@@ -31,6 +39,7 @@ def msprof(export: str, analyze: str, output: Path) -> None:
     if export == "on":
         for folder in folders:
             _export(folder)
+        time.sleep(_LINGER_SECONDS)
 
 
 def _export(folder: Path) -> None:
