@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # The processes that `make test` runs in. With 0 it runs in pytest's own.
-WORKERS ?= 2
+WORKERS ?= 3
 # With on or off, the tenants in `make test` ask for a lane at every chance, or never.
 LANES ?=
 
