@@ -30,8 +30,10 @@ def eventually(condition, within=PATIENCE_SECONDS):
 
 
 def is_gone(process):
+    """A process shows as a zombie before its other threads have ended and closed its files."""
     try:
-        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+        is_zombie = process.status() == psutil.STATUS_ZOMBIE
+        return not process.is_running() or (is_zombie and process.num_threads() <= 1)
     except psutil.NoSuchProcess:
         return True
 

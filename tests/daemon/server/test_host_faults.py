@@ -61,6 +61,7 @@ class Driven:
         steps = {
             "add": add,
             "allocate": lambda: told(acl.rt.malloc(64 << 20, 0)[1]),
+            "ask": lambda: told(acl.rt.get_mem_info(0)[-1]),
             "compile": lambda: told(launch("Nothing", [], [])),
             "hog": lambda: delay(HOUR_US, stream),
             "queue": lambda: queue_long_products(stream),
@@ -178,6 +179,7 @@ def test_a_daemon_short_of_descriptors_for_an_engine(start_daemon, spare):
     descriptors = idle_descriptors(daemon)
     needy.lose_engine(daemon)
     assert bystander.do("add") == "done"
+    assert bystander.do("ask") == "done"  # This closes any lane, which holds a descriptor.
     with with_spare_descriptors(psutil.Process(daemon.process.pid), spare):
         answer = needy.do("add")
         assert bystander.do("add") == "done"
@@ -193,6 +195,7 @@ def test_a_daemon_short_of_descriptors_for_an_engine(start_daemon, spare):
 def test_a_daemon_with_no_descriptor_left(start_daemon):
     daemon = start_daemon()
     driven = Driven(daemon)
+    assert driven.do("ask") == "done"
     with with_spare_descriptors(psutil.Process(daemon.process.pid), 0):
         assert "Too many open files" in driven.do("allocate")
         assert "cannot start its compile process" in driven.do("compile")
