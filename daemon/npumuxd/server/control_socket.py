@@ -76,17 +76,26 @@ class ControlSocket:
             return
         except OSError as error:
             # Left in the queue, the connection would wake the loop for ever.
-            log.error("turned a client away: %s", error, extra={"uid": os.geteuid()})
-            if self._spare is not None:
-                os.close(self._spare)
-                self._spare = None
-            try:
-                turn_away(self._socket.accept()[0], host_refusal(error))
-            except OSError:
+            if self._refuse_with_spare(error):
+                log.error("turned a client away: %s", error, extra={"uid": os.geteuid()})
+            else:
+                log.error("new clients must wait: %s", error, extra={"uid": os.geteuid()})
                 self._pause()
         else:
             self._accepted(connection)
         self._reserve_spare()
+
+    def _refuse_with_spare(self, error: OSError) -> bool:
+        """Gives up the spare descriptor to refuse a client, and returns whether that worked."""
+        if self._spare is None:
+            return False
+        os.close(self._spare)
+        self._spare = None
+        try:
+            turn_away(self._socket.accept()[0], host_refusal(error))
+        except OSError:
+            return False
+        return True
 
     def _pause(self) -> None:
         """Leaves clients in the queue for a while, since they cannot even be refused."""

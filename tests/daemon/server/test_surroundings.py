@@ -169,9 +169,9 @@ def test_a_client_that_cannot_even_be_refused_waits_and_the_daemon_rests(start_d
     daemon, log = start_daemon(), []
     with limited(psutil.Process(daemon.process.pid), psutil.RLIMIT_NOFILE, 3):
         tenant = daemon.tenant(lambda _: add_up(start(), 3))
-        eventually(lambda: log.append(capfd.readouterr().err) or "client away" in "".join(log))
+        eventually(lambda: log.append(capfd.readouterr().err) or "must wait" in "".join(log))
     tenant.result()
-    assert "".join([*log, capfd.readouterr().err]).count("client away") < 5
+    assert "".join([*log, capfd.readouterr().err]).count("must wait") < 5
 
 
 def test_a_daemon_short_of_descriptors_says_so_at_every_step(start_daemon):
