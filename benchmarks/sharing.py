@@ -82,9 +82,10 @@ def urgent() -> list[Row]:
                 time.sleep(4 * PRODUCT_SECONDS)
             return Trial([], steps_per_second(ends))
 
-        batch, flood, churn, spin, solo, *alone = interleaved(
+        neighbours = "flood", "churn", "host_churn", "spin"
+        batch, flood, churn, writes, spin, solo, *alone = interleaved(
             with_batch,
-            *(partial(service.beside, other, each) for each in ("flood", "churn", "spin")),
+            *(partial(service.beside, other, each) for each in neighbours),
             batch_alone,
             *[service.alone] * 2,
             rounds=3 * TAIL_SAMPLES // REQUESTS,
@@ -96,6 +97,7 @@ def urgent() -> list[Row]:
         ratio_row("Their throughput, of what is left", "≥ 0.85", rate, got, left),
         *service.rows("Beside a flood of tiny operators", ("≤ 1.1", "≤ 1.3"), flood, *alone),
         *service.rows("Beside 1 GiB allocated and freed", ("≤ 1.15", "≤ 1.2"), churn, *alone),
+        *service.rows("Beside a process that only writes 1 GiB", ("", ""), writes, *alone),
         *service.rows("Beside a process that only spins a core", ("", ""), spin, *alone),
     ]
 

@@ -4,6 +4,8 @@ import time
 from collections import deque
 from functools import partial
 
+import numpy as np
+
 import acl
 
 from .chain import warm_chain
@@ -107,6 +109,11 @@ def churn() -> list[float]:
     return until_told(partial(step, GIBIBYTE))
 
 
+def host_churn() -> list[float]:
+    """Writes as much of its own memory, and leaves the device alone."""
+    return until_told(partial(np.ones(GIBIBYTE, np.uint8).fill, 1))
+
+
 def spin() -> list[float]:
     """Keeps a core of the host busy, and leaves the device alone."""
     return until_told(lambda: sum(range(100_000)))
@@ -123,5 +130,6 @@ if __name__ == "__main__":
         host_products,
         flood,
         churn,
+        host_churn,
         spin,
     )

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "checking/watches.hpp"
+#include "memory/bulk.hpp"
 #include "memory/memory.hpp"
 #include "tenant/capture.hpp"
 #include "tenant/launch.hpp"
@@ -89,8 +90,8 @@ void Copy::move() const {
     const Unwatched target(target_.data(), span(rows_, rows_.target_pitch));
     const Unwatched source(source_.data(), span(rows_, rows_.source_pitch));
     for (size_t row = 0; row < rows_.height; ++row) {
-      std::memmove(target_.data() + row * rows_.target_pitch,
-                   source_.data() + row * rows_.source_pitch, rows_.width);
+      bulk_copy(target_.data() + row * rows_.target_pitch,
+                source_.data() + row * rows_.source_pitch, rows_.width);
     }
   } else if (target_.is_pageable() || source_.is_pageable()) {
     move_through_pinned_memory();
@@ -144,11 +145,7 @@ void Fill::run_now() const {
     self_.report(PlainTransfer{KERNEL_FILL, as_bytes({target_.address()}), scalars()});
   }
   const Unwatched target(target_.data(), count_);
-  if (value_bytes_ == 1) {
-    std::memset(target_.data(), static_cast<int>(value_), count_);
-  } else {
-    std::fill_n(reinterpret_cast<uint32_t*>(target_.data()), count_ / value_bytes_, value_);
-  }
+  bulk_fill(target_.data(), value_bytes_ == 1 ? value_ * 0x01010101 : value_, count_);
 }
 
 void Fill::queue(aclrtStream stream) const {

@@ -46,6 +46,30 @@ def test_bytes_make_the_round_trip(size):
 
 
 @tenant
+def test_large_copies_and_fills_touch_exactly_their_bytes():
+    """From 32 MiB they bypass the caches, in aligned chunks between two ragged ends."""
+    start()
+    count = 32 * MIB + 1004
+    data = np.random.default_rng(0).integers(0, 256, count + 1024, np.uint8)
+    expected = np.zeros_like(data)
+    block = Tensor(expected)
+    for to, origin in ((0, 0), (3, 16), (300, 1)):
+        ok(acl.rt.memcpy(block.address + to, count, data.ctypes.data + origin, count, H2D))
+        expected[to : to + count] = data[origin : origin + count]
+        assert np.array_equal(block.read(), expected)
+    for to, origin in ((500, 7), (7, 500)):
+        ok(acl.rt.memcpy(block.address + to, count, block.address + origin, count, D2D))
+        expected[to : to + count] = expected[origin : origin + count].copy()
+        assert np.array_equal(block.read(), expected)
+    ok(acl.rt.memset(block.address + 5, count, 0xA7, count))
+    expected[5 : 5 + count] = 0xA7
+    assert np.array_equal(block.read(), expected)
+    ok(acl.rt.memset_d32(block.address + 20, count, 0x01020304, count // 4))
+    expected[20 : 20 + count].view(np.uint32)[:] = 0x01020304
+    assert np.array_equal(block.read(), expected)
+
+
+@tenant
 def test_addresses_allow_arithmetic_and_the_direction_is_inferred():
     start()
     tensor, out = Tensor(np.arange(8, dtype=np.uint8)), bytes(3)
