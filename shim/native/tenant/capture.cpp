@@ -29,10 +29,17 @@ void api::aclmdlRICaptureThreadExchangeMode(aclmdlRICaptureMode* mode) {
   std::swap(*mode, thread_mode);
 }
 
+// torch_npu asks this for every collective, so the usual answer takes no round trip.
 void api::aclmdlRICaptureGetInfo(aclrtStream stream, aclmdlRICaptureStatus* status,
                                  aclmdlRI* modelRI) {
   if (modelRI == nullptr) require(status, "status");
-  tenant()->call(Function::aclmdlRICaptureGetInfo, stream).store(status, modelRI);
+  const auto self = tenant();
+  const Mirror::Context context = self->context();
+  if (context.failure || self->target(stream).may_capture) {
+    self->call(Function::aclmdlRICaptureGetInfo, stream).store(status, modelRI);
+  } else {
+    Values::of(ACL_MODEL_RI_CAPTURE_STATUS_NONE, 0).store(status, modelRI);
+  }
 }
 
 void api::aclmdlRIExecuteAsync(aclmdlRI modelRI, aclrtStream stream) {
