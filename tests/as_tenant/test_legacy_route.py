@@ -189,10 +189,11 @@ DRAWS = {
     "StatelessDropOutGenMask DropOutDoMask": (lambda x: F.dropout(x, 0.2), 1, 0.25),
 }  # fmt: skip
 RECURRENT = "DynamicRNN DynamicRNNGrad"
+CELL = "DynamicRNNV2 DynamicRNNV2Grad"
 
 
 def test_no_operator_lacks_a_case():
-    assert {*" ".join([*CASES, *DRAWS, RECURRENT, "LayerNormV3"]).split()} == NAMES
+    assert {*" ".join([*CASES, *DRAWS, RECURRENT, CELL, "LayerNormV3"]).split()} == NAMES
 
 
 @pytest.mark.parametrize("names", CASES)
@@ -236,6 +237,17 @@ class Recurrent(nn.LSTM):
 def test_an_lstm_beyond_one_plain_layer_always_goes_this_way(shape):
     with reaching(RECURRENT):
         assert_as_on_cpu(Recurrent(4, 6, **shape), (5, 3, 4))
+
+
+class TwoSteps(nn.LSTMCell):
+    def forward(self, x):
+        return torch.cat(super().forward(x[1], super().forward(x[0])))
+
+
+@pytest.mark.parametrize("bias", [True, False])
+def test_an_lstm_cell_always_goes_this_way(bias):
+    with reaching(CELL):
+        assert_as_on_cpu(TwoSteps(4, 6, bias), (2, 3, 4))
 
 
 def test_an_lstm_over_sequences_of_several_lengths():

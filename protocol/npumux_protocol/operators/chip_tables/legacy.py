@@ -12,6 +12,7 @@ RULES: Table = {
     "BNInfer GroupNormSwish LayerNormV3 LayerNormGrad DynamicRNN DynamicRNNGrad": (
         Dtypes("x", CUBE_FLOATS),
     ),
+    "DynamicRNNV2 DynamicRNNV2Grad": (Dtypes("x", CUBE_FLOATS),),
     "BNTrainingReduce BN3DTrainingReduce BNTrainingUpdate BN3DTrainingUpdate": (
         Dtypes("x", CUBE_FLOATS),
         Dtypes("sum square_sum", F32),

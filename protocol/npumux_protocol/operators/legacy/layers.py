@@ -2,7 +2,7 @@
 
 from ...dtypes import FLOATS
 from ..aten.parameters import BOOL, FLOAT, INT, INTS
-from .rows import Declared, legacy, one_of, only, unused
+from .rows import Declared, legacy, one_of, only, required, unused
 
 _WINDOW: dict[str, Declared] = {
     "strides": INTS,
@@ -20,6 +20,10 @@ _MAXIMUM: dict[str, Declared] = {"ksize": INTS, "strides": INTS, "pads": INTS, "
 _LSTM = {
     "direction": one_of("UNIDIRECTIONAL", "REDIRECTIONAL"), "gate_order": one_of("ijfo", "ifjo"), "forget_bias": only(0.0), "use_peephole": only(False),
     "cell_clip": only(-1.0), "num_proj": only(0), "time_major": only(True),
+}  # fmt: skip
+_CELL = _LSTM | {
+    "direction": only("UNIDIRECTIONAL"), "cell_type": only("LSTM"), "cell_depth": only(1), "keep_prob": only(1.0), "activation": only("tanh"),
+    "recurrent_activation": only("sigmoid"), "stateful": only(False), "merge_mode": only("concat"), "is_training": unused(BOOL),
 }  # fmt: skip
 _REDUCTION = one_of("mean", "sum", "none")
 
@@ -66,6 +70,11 @@ FAMILIES = {
                 "x w b y:unread init_h init_c h:unread c:unread dy dh dc i:unread j:unread f:unread o:unread tanhct:unread [seq_length] "
                 "[mask:unread] [wci:unread] [wcf:unread] [wco:unread] -> dw db dx dh_prev dc_prev", FLOATS, **_LSTM,
                 cell_type=unused(BOOL), cell_depth=unused(INT), keep_prob=only(-1.0)),
+        *legacy("DynamicRNNV2", "x weight_input weight_hidden [b] [seq_length:refused] init_h init_c -> y output_h output_c i j f o tanhc", FLOATS,
+                **_CELL | {"gate_order": required("ifco")}),
+        *legacy("DynamicRNNV2Grad",
+                "x w_x w_h y:unread init_h init_c h:unread c:unread dy dh dc i j f o tanhct [seq_length:unread] [wci:unread] [wcf:unread] [wco:unread] "
+                "[mask:unread] -> dw_x dw_h db dx dh_prev dc_prev", FLOATS, **_CELL | {"gate_order": required("ifjo")}),
     ),
     "Activations": (
         *legacy("HardSigmoid=Hardsigmoid HardSwish=Hardswish Mish=Mish", "x -> y", FLOATS),

@@ -65,6 +65,11 @@ def only(value: Value) -> Attribute:
     return refused(_attribute(value))
 
 
+def required(value: Value) -> Attribute:
+    """An attribute of which npumux implements one value, which is not the vendor's default."""
+    return Attribute("", _KINDS[type(value)], allowed=(value,))
+
+
 def unused(kind: Kind) -> Attribute:
     """An attribute that cannot change a result."""
     return ignored(_attribute(kind))

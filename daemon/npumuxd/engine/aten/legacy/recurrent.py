@@ -1,4 +1,4 @@
-"""One layer and direction of an LSTM, from which torch_npu builds the others.
+"""One layer and direction of an LSTM, from which torch_npu builds the others, and its cell.
 
 It gives the states and gates of every step, which ATen's LSTM does not.
 """
@@ -28,14 +28,14 @@ def lstm(
         gates = torch.addmm(from_inputs[step], h, weight[width:]).chunk(4, -1)
         i, j, f, o = (gates[gate_order.index(name)] for name in "ijfo")
         i, j, f, o = i.sigmoid(), j.tanh(), f.sigmoid(), o.sigmoid()
-        cell = f * c + i * j
-        squashed = cell.tanh()
+        memory = f * c + i * j
+        squashed = memory.tanh()
         if mask is None:
             y = h = o * squashed
-            c = cell
+            c = memory
         else:
             y = o * squashed * mask[step]
-            h, c = torch.where(mask[step] != 0, y, h), torch.where(mask[step] != 0, cell, c)
+            h, c = torch.where(mask[step] != 0, y, h), torch.where(mask[step] != 0, memory, c)
         steps.append((y, h, c, i, j, f, o, squashed))
     return [torch.stack(each) for each in zip(*steps[order], strict=True)]
 
@@ -54,4 +54,33 @@ def lstm_backward(x: Tensor, weight: Tensor, bias: Tensor, *rest: Any) -> tuple[
     return gradients(weighted, 1, weight, bias, x, h, c)
 
 
-FUNCTIONS: Functions = {"DynamicRNN": lstm, "DynamicRNNGrad": lstm_backward}
+def cell(x: Tensor, input_weight: Tensor, state_weight: Tensor, *rest: Tensor) -> list[Tensor]:
+    bias, h, c = rest[:3]
+    weight = torch.cat([input_weight, state_weight])
+    return lstm(x, weight, 0 if bias is None else bias, None, h, c, "UNIDIRECTIONAL", "ifjo")
+
+
+def cell_backward(x: Tensor, input_weight: Tensor, state_weight: Tensor, *rest: Tensor) -> Any:
+    """It is not given the bias, so it cannot run the cell again, and reads the saved gates."""
+    _, h, c, _, _, y_slope, h_slope, c_slope, i, j, f, o, squashed = rest[:13]
+    if len(i) != 1:
+        raise ValueError(f"npumux implements this for one step, not for {len(i)}")
+    h_slope = y_slope + h_slope
+    c_slope = c_slope + h_slope * o * (1 - squashed.square())
+    slopes = (
+        c_slope * j * i * (1 - i),
+        c_slope * c * f * (1 - f),
+        c_slope * i * (1 - j.square()),
+        h_slope * squashed * o * (1 - o),
+    )
+    gates = torch.cat(slopes, -1)[0]
+    of_parameters = x.mT @ gates, h.mT @ gates, gates.sum(0)
+    return *of_parameters, gates @ input_weight.T, gates @ state_weight.T, c_slope * f
+
+
+FUNCTIONS: Functions = {
+    "DynamicRNN": lstm,
+    "DynamicRNNGrad": lstm_backward,
+    "DynamicRNNV2": cell,
+    "DynamicRNNV2Grad": cell_backward,
+}
