@@ -45,6 +45,7 @@ from . import (
     rotary,
     routing_maps,
     sampling,
+    sync_batch_norm,
     vocabulary,
 )
 from .tensors import Functions, Tensor
@@ -58,6 +59,7 @@ _WIDENING = (
     products,
     recurrent,
     reductions,
+    sync_batch_norm,
     vocabulary,
 )
 _FUSED = (attention, experts, grouped_products, kv_caches, quantisation, rotary, routing_maps)

@@ -6,6 +6,7 @@ from ..chip_rule import (
     ChannelsFirst,
     Dtypes,
     Holds,
+    NotOn310P,
     OnCube,
     Promoted,
     Rank,
@@ -65,6 +66,20 @@ RULES: Table = {
     "BatchNormBackward":
         (Dtypes("gradOutput weight runningMean runningVar saveMean saveInvstd gradInput gradWeight gradBias", CUBE_FLOATS), SameDtype("gradOutput input"),
          SameShape("gradOutput input"), ChannelsFirst("input", ranks=(5,))),
+    "BatchNormStats": (Dtypes("input", CUBE_FLOATS), Rank("input", least=2), NotOn310P()),
+    "BatchNormReduce": (Dtypes("x", CUBE_FLOATS), Dtypes("sum squareSum", F32), Rank("x", least=4, most=4), NotOn310P()),
+    "BatchNormGatherStatsWithCounts":
+        (Dtypes("input mean invstd runningMean runningVar counts meanAll invstdAll", CUBE_FLOATS), Rank("input", least=2),
+         Rank("mean invstd", least=2, most=2), NotOn310P()),
+    "SyncBatchNormGatherStats":
+        (Dtypes("totalSum batchMean", CUBE_FLOATS), Dtypes("sampleCount", CUBE_FLOATS | I32), SameDtype("totalSum totalSquareSum mean variance"),
+         SameDtype("batchMean batchInvstd"), Rank("totalSum totalSquareSum", least=2, most=2), NotOn310P()),
+    "BatchNormElemt": (Dtypes("input weight bias mean invstd out", CUBE_FLOATS), SameShape("input out"), Rank("input", least=2), NotOn310P()),
+    "BatchNormReduceBackward":
+        (Dtypes("gradOutput mean invstd", CUBE_FLOATS), SameDtype("gradOutput input"), SameShape("gradOutput input"), Rank("input", least=2), NotOn310P()),
+    "BatchNormElemtBackward":
+        (Dtypes("gradOutput input mean invstd weight sumDy sumDyXmu gradInput", CUBE_FLOATS), Dtypes("counter", F16 | F32 | I32),
+         SameShape("gradOutput input gradInput"), Rank("input", least=2), NotOn310P()),
     "GroupNorm": (Dtypes("self", CUBE_FLOATS), SameDtype("self out mean rstd"), SameShape("self out")),
     "GroupNormBackward": (Dtypes("gradOutput mean", CUBE_FLOATS),),
     "FastLayerNorm": (Dtypes("input weight bias out mean rstd", CUBE_FLOATS), SameShape("input out")),
