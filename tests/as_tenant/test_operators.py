@@ -70,3 +70,11 @@ def test_fused_attention_in_each_layout_and_mode(layout, mode, hidden):
 
 def test_integers_that_are_divided_in_place_are_truncated():
     assert torch.tensor([7, -7, 8], dtype=torch.int32).npu().div_(2).tolist() == [3, -3, 4]
+
+
+@pytest.mark.parametrize("function", [torch._foreach_add, torch._foreach_sub])
+def test_a_scaled_sum_of_bfloat16_lists_is_rounded_once(function):
+    x, y = torch.randn(2, 20, 7).bfloat16()
+    found = function([*x.npu()], [*y.npu()], alpha=5)
+    expected = function([*x.float()], [*y.float()], alpha=5)
+    assert torch.stack(found).cpu().equal(torch.stack(expected).bfloat16())

@@ -51,6 +51,11 @@ def round_off(x: Tensor, mode: int) -> Tensor:
     return _ROUNDINGS[mode](x)
 
 
+def _rounding_once(x: Tensor) -> Tensor:
+    """The chip computes bfloat16 in float32, where ATen would round each intermediate result."""
+    return x.float() if x.dtype is torch.bfloat16 else x
+
+
 _ONE_BY_ONE: Functions = {
     **named("""
         Abs Acos Asin Atan Cos Cosh Erf Erfc Exp Expm1 Log Log10 Log1p Log2 Neg Reciprocal Sigmoid
@@ -67,8 +72,8 @@ _ONE_BY_ONE: Functions = {
     "RoundOffNumberV2": round_off,
     "Copy": lambda x: x,
     "Norm": lambda x, p: torch.linalg.vector_norm(x.float(), p),
-    "AddListV2": lambda x, y, alpha: torch.add(x, y, alpha=alpha),
-    "SubListV2": lambda x, y, alpha: torch.sub(x, y, alpha=alpha),
+    "AddListV2": lambda x, y, alpha: torch.add(_rounding_once(x), y, alpha=alpha),
+    "SubListV2": lambda x, y, alpha: torch.sub(_rounding_once(x), y, alpha=alpha),
     **dict.fromkeys(
         ("AddcmulScalarV2", "AddcmulScalarList"),
         lambda x, y, z, value: x.addcmul(y, z, value=value),
