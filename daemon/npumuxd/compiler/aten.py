@@ -1,8 +1,4 @@
-"""Makes the recipe of a call that ATen computes.
-
-Its shape rules are ATen's own, and the daemon does not load PyTorch. So a mistake in shapes shows
-only at the next synchronisation.
-"""
+"""Makes the recipe of a call that ATen computes."""
 
 from npumux_protocol.codes import AclError, Code
 from npumux_protocol.enums import Format
@@ -11,6 +7,7 @@ from npumux_protocol.operators.legacy.rows import PREFIX
 from npumux_protocol.operators.signature import Signature
 
 from .arguments import Arguments
+from .aten_shapes import check_shapes
 from .kernel import ABSENT, Blueprint, Piece, Recipe
 from .tensors import IN_ATENS_ORDER, spans_of
 
@@ -25,6 +22,7 @@ def compile_aten(signature: Signature, spec: KernelSpec, arguments: Arguments) -
                 Code.RT_FEATURE_NOT_SUPPORT,
                 f"{each.name} has format {Format(each.format).name} (use ND, or channels first)",
             )
+    check_shapes(signature, arguments)
     attributes = arguments.attributes | arguments.lengths
     recipe = Recipe(
         f"torch:{PREFIX * (spec.interface == Interface.ACLOP)}{signature.name}",
