@@ -78,3 +78,10 @@ def test_a_scaled_sum_of_bfloat16_lists_is_rounded_once(function):
     found = function([*x.npu()], [*y.npu()], alpha=5)
     expected = function([*x.float()], [*y.float()], alpha=5)
     assert torch.stack(found).cpu().equal(torch.stack(expected).bfloat16())
+
+
+def test_a_convolution_whose_padding_names_all_four_sides():
+    """torch_npu passes this call's padding as top, bottom, left and right."""
+    operands = torch.randn(1, 3, 5, 5), torch.randn(2, 3, 2, 2), torch.randn(2)
+    found = torch._nnpack_spatial_convolution(*(each.npu() for each in operands), (1, 2))
+    assert_close(found.cpu(), functional.conv2d(*operands, padding=(1, 2)))

@@ -29,6 +29,27 @@ _LATER_NAMES = {
 }
 
 
+def even_padding(pads: Sequence[int]) -> Sequence[int]:
+    """Turns pads that come in pairs, for the two sides of each axis, into one for each axis."""
+    if pads[::2] != pads[1::2]:
+        raise ValueError(f"npumux needs the same padding on both sides, and pads is {list(pads)}")
+    return pads[::2]
+
+
+def convolution(x: Tensor, weight: Tensor, bias: Tensor, *settings: Any) -> Tensor:
+    return aten.convolution(x, weight, bias, *_window(x, *settings))
+
+
+def convolution_backward(slope: Tensor, x: Tensor, weight: Tensor, *rest: Any) -> Any:
+    bias_sizes, *settings = rest
+    return aten.convolution_backward(slope, x, weight, bias_sizes, *_window(x, *settings))
+
+
+def _window(x: Tensor, stride: Any, padding: Sequence[int], *rest: Any) -> tuple[Any, ...]:
+    """The vendor also takes an image's padding as top, bottom, left and right."""
+    return stride, even_padding(padding) if x.dim() == len(padding) == 4 else padding, *rest
+
+
 def _upsampling(function: Any) -> Callable[..., Tensor]:
     """Passes None for a scale that is not positive, which is how `aclnn` leaves one out."""
     return lambda *arguments: function.default(
@@ -98,7 +119,7 @@ del _upsamplings["Bicubic2dAABackward"]
 FUNCTIONS: Functions = {
     **named(
         """
-        Convolution ConvolutionBackward ConvTbc AdaptiveAvgPool2d
+        ConvTbc AdaptiveAvgPool2d
         AdaptiveAvgPool2dBackward=_adaptive_avg_pool2d_backward AdaptiveAvgPool3d
         AdaptiveAvgPool3dBackward=_adaptive_avg_pool3d_backward AdaptiveMaxPool2d AdaptiveMaxPool3d
         MaxPool2dWithIndices MaxPool3dWithArgmax=max_pool3d_with_indices
@@ -109,6 +130,8 @@ FUNCTIONS: Functions = {
         aten,
     ),
     **{f"Upsample{name}": function for name, function in _upsamplings.items()},
+    "Convolution": convolution,
+    "ConvolutionBackward": convolution_backward,
     "ConvDepthwise2d": depthwise,
     "ConvTbcBackward": tbc_backward,
     "AvgPool2d": _averaging(aten.avg_pool2d),

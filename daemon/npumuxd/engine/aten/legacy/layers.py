@@ -14,15 +14,8 @@ _LAYER_NORM_EPSILON = 1e-12
 """`LayerNormGrad` is not told the forward pass's epsilon, and the chip adds this one."""
 
 
-def _even(pads: Ints) -> Ints:
-    """Pads come in pairs, for the two sides of each axis."""
-    if pads[::2] != pads[1::2]:
-        raise ValueError(f"npumux needs the same padding on both sides, and pads is {list(pads)}")
-    return pads[::2]
-
-
 def _window(strides: Ints, pads: Ints, dilations: Ints) -> tuple[Ints, Ints, Ints]:
-    return strides[2:], _even(pads), dilations[2 : len(strides)]
+    return strides[2:], images.even_padding(pads), dilations[2 : len(strides)]
 
 
 def convolve(x: Tensor, weight: Tensor, bias: Tensor, *settings: Any) -> Tensor:
@@ -54,7 +47,7 @@ def filter_gradient(x: Tensor, size: Ints, slope: Tensor, *settings: Any) -> Ten
 def _averaging(size: Ints, strides: Ints, pads: Ints, *rest: Any) -> tuple[Any, ...]:
     """When it rounds up, torch_npu trims the far pads to drop a last window, as ATen does."""
     rounds_up, leaves_out_pads, divisor = rest
-    padding = pads[::2] if rounds_up else _even(pads)
+    padding = pads[::2] if rounds_up else images.even_padding(pads)
     return size[2:], strides[2:], padding, rounds_up, not leaves_out_pads, divisor or None
 
 
