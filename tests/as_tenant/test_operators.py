@@ -85,3 +85,11 @@ def test_a_convolution_whose_padding_names_all_four_sides():
     operands = torch.randn(1, 3, 5, 5), torch.randn(2, 3, 2, 2), torch.randn(2)
     found = torch._nnpack_spatial_convolution(*(each.npu() for each in operands), (1, 2))
     assert_close(found.cpu(), functional.conv2d(*operands, padding=(1, 2)))
+
+
+def test_the_gradient_of_a_largest_difference_in_half_precision():
+    x, y = torch.randn(2, 5, 10).half()
+    on_npu, on_cpu = x.npu().requires_grad_(), x.float().requires_grad_()
+    torch.cdist(on_npu, y.npu(), torch.inf).backward(torch.ones(5, 5).half().npu())
+    torch.cdist(on_cpu, y.float(), torch.inf).sum().backward()
+    assert_close(on_npu.grad.cpu().float(), on_cpu.grad)

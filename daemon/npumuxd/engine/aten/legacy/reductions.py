@@ -38,7 +38,8 @@ def distance_gradient(
     """
     gap = x - y
     if p == _CHEBYSHEV:
-        share = gap.abs() == distance
+        # No difference would equal a distance that was rounded to half precision.
+        share = gap.abs() == gap.abs().amax(-1, keepdim=True)
     else:
         share = torch.where(gap == 0, 0, (gap.abs() / distance).pow(p - 1)) * (p != 0)
     return (slope * gap.sign() * share).sum(-2).sum_to_size(out.shape)
