@@ -152,11 +152,13 @@ HINTS = {
 def visible_devices(text: str | None, devices: int) -> list[int]:
     """The devices that a process sees, by the vendor's reading of the variable.
 
-    The list ends, silently, at the first item that is not the plain number of a device.
+    The list ends, silently, at the first character that is neither a digit nor a comma, or at the
+    first item that is not a device.
     """
     if text is None:
         return list(range(devices))
-    items = takewhile(lambda item: re.fullmatch("[0-9]{1,9}", item), text.split(","))
+    read = re.split("[^0-9,]", text, maxsplit=1)[0]
+    items = takewhile(lambda item: re.fullmatch("[0-9]{1,9}", item), read.split(","))
     visible = list(takewhile(lambda device: device < devices, map(int, items)))
     if not visible or visible != sorted(set(visible)):
         raise AclError(
