@@ -121,6 +121,14 @@ class Call:
         self._keywords = {name: offered[name] for name in names}
 
     def __call__(self, *scalars: Any) -> None:
+        try:
+            self._run(scalars)
+        except RuntimeError as error:
+            if "can't allocate memory" in str(error):
+                raise MemoryError from None
+            raise
+
+    def _run(self, scalars: Sequence[Any]) -> None:
         arguments = [*map(_widened, self._arguments)] if self._widens else self._arguments.copy()
         for (index, may_be_complex), value in zip(self._scalars, scalars, strict=True):
             is_complex = may_be_complex and isinstance(value, list)
