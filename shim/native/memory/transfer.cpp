@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "checking/watches.hpp"
-#include "memory/bulk.hpp"
+#include "memory/bulk_copy.hpp"
 #include "memory/memory.hpp"
 #include "tenant/capture.hpp"
 #include "tenant/launch.hpp"
@@ -145,7 +145,11 @@ void Fill::run_now() const {
     self_.report(PlainTransfer{KERNEL_FILL, as_bytes({target_.address()}), scalars()});
   }
   const Unwatched target(target_.data(), count_);
-  bulk_fill(target_.data(), value_bytes_ == 1 ? value_ * 0x01010101 : value_, count_);
+  if (value_bytes_ == 1) {
+    std::memset(target_.data(), static_cast<int>(value_), count_);
+  } else {
+    std::fill_n(reinterpret_cast<uint32_t*>(target_.data()), count_ / value_bytes_, value_);
+  }
 }
 
 void Fill::queue(aclrtStream stream) const {

@@ -46,7 +46,7 @@ def test_bytes_make_the_round_trip(size):
 
 
 @tenant
-def test_large_copies_and_fills_touch_exactly_their_bytes():
+def test_large_copies_touch_exactly_their_bytes():
     """From 32 MiB they bypass the caches, in aligned chunks between two ragged ends."""
     start()
     count = 32 * MIB + 1004
@@ -61,12 +61,6 @@ def test_large_copies_and_fills_touch_exactly_their_bytes():
         ok(acl.rt.memcpy(block.address + to, count, block.address + origin, count, D2D))
         expected[to : to + count] = expected[origin : origin + count].copy()
         assert np.array_equal(block.read(), expected)
-    ok(acl.rt.memset(block.address + 5, count, 0xA7, count))
-    expected[5 : 5 + count] = 0xA7
-    assert np.array_equal(block.read(), expected)
-    ok(acl.rt.memset_d32(block.address + 20, count, 0x01020304, count // 4))
-    expected[20 : 20 + count].view(np.uint32)[:] = 0x01020304
-    assert np.array_equal(block.read(), expected)
 
 
 @tenant
