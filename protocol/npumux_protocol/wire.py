@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from types import GenericAlias
 from typing import Any, Generic, TypeVar, cast
 
 import msgpack
@@ -31,7 +32,10 @@ class Codec(Generic[M]):
 
     def __init__(self, kinds: Sequence[type[M]], starts_lazily: bool = False) -> None:
         if not starts_lazily:
-            _load_validator()  # Now, and not in the daemon's loop or in each forked engine.
+            # Validating nothing makes msgspec study the types now, and not in the daemon's loop or
+            # in each forked engine.
+            for kind in kinds:
+                _load_validator()([], GenericAlias(list, kind))
         self._numbers = {kind: number for number, kind in enumerate(kinds)}
         by_number: dict[int, Any] = dict(enumerate(kinds))
         self._reader_of = cache(lambda number: _record_reader(by_number[number]))
