@@ -39,6 +39,9 @@ include_directories(${generated}/toolkit/include)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS shim/native/*.cpp)
 list(FILTER sources EXCLUDE REGEX /checking/preload/)
 add_library(npumux SHARED ${sources} ${generated}/core/entries.cpp ${generated}/core/operators.cpp)
+# Most of a file's compile time goes to msgpack's templates, so the files are compiled in groups.
+# A name in an anonymous namespace must therefore differ from those in other files.
+set_target_properties(npumux PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 20)
 # Optimising its hundreds of lists of calls would take long, and gain nothing.
 set_source_files_properties(${generated}/core/operators.cpp PROPERTIES
   COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)

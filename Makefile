@@ -74,7 +74,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/built: $(BUILD_INPUTS) | $(BIN)/pip
-	@echo "Building the native shim, which takes about a minute."
+	@echo "Building the native shim, which takes a minute or two."
 	$(BIN)/pip install --quiet --editable .
 	@touch $@
 

@@ -16,9 +16,9 @@
 namespace npumux {
 namespace {
 
-const auto PAGE = static_cast<size_t>(getpagesize());
+const auto PAGE_BYTES = static_cast<size_t>(getpagesize());
 
-size_t whole_pages(size_t size) { return (size + PAGE - 1) / PAGE * PAGE; }
+size_t whole_pages(size_t size) { return (size + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES; }
 
 // Whether all of the range is mapped readable and writable, and private ('p') or shared ('s').
 bool is_mapped_as(int64_t start, size_t size, char sharing) {
@@ -52,14 +52,14 @@ bool unshare(int64_t start, size_t size) {
 }
 
 Registration share(Tenant& self, void* pointer, size_t size) {
-  if (static_cast<size_t>(as_number(pointer)) % PAGE != 0) {
-    fail(ACL_ERROR_RT_PARAM_INVALID, "ptr must be a multiple of the page size, ", PAGE);
+  if (static_cast<size_t>(as_number(pointer)) % PAGE_BYTES != 0) {
+    fail(ACL_ERROR_RT_PARAM_INVALID, "ptr must be a multiple of the page size, ", PAGE_BYTES);
   }
   if (!is_mapped_as(as_number(pointer), size, 'p')) {
     fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "npumux registers only private, writable memory");
   }
   const size_t bytes = whole_pages(size);
-  PinnedBlock block(self, bytes + PAGE);
+  PinnedBlock block(self, bytes + PAGE_BYTES);
   const auto data = static_cast<size_t>(as_number(block.data()));
   const auto slack = static_cast<int64_t>(whole_pages(data) - data);
   copy_pages(block.data() + slack, pointer, bytes);

@@ -14,13 +14,13 @@ namespace {
 
 constexpr size_t ANSWER_BYTES = 8192;
 
-const char* variable(const char* name) {
+const char* nonempty_variable(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr && *value != '\0' ? value : nullptr;
 }
 
 std::string user_directory() {
-  const char* runtime = variable("XDG_RUNTIME_DIR");
+  const char* runtime = nonempty_variable("XDG_RUNTIME_DIR");
   return runtime ? join(runtime, "/", RUNTIME_SUBDIRECTORY) : join(TEMPORARY_PREFIX, geteuid());
 }
 
@@ -60,7 +60,7 @@ bool poll_until(pollfd* watched, nfds_t count, Clock::time_point deadline) {
 }
 
 Control::Control() {
-  const char* named = variable(DIRECTORY_VARIABLE);
+  const char* named = nonempty_variable(DIRECTORY_VARIABLE);
   int error = connect(named ? named : SYSTEM_DIRECTORY);
   if (error != 0 && !named) {
     // If the user has no daemon of their own, the trouble with the system's is the one to report.
