@@ -4,6 +4,8 @@ BIN := .venv/bin
 WORKERS ?= 3
 # With on or off, the tenants in `make test` ask for a lane at every chance, or never.
 LANES ?=
+# The files or folders that `make test` runs, if not all.
+TESTS ?=
 
 # What the toolkit folder is built from. Other Python changes need no rebuild.
 BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find protocol shim systemd -type f -not -name '*.pyc')
@@ -24,7 +26,7 @@ demo: .venv/built
 	$(BIN)/npumux demo
 
 test: .venv/built .venv/extra-test
-	$(BIN)/python -B -m pytest -n $(WORKERS) $(LANES:%=--lanes %)
+	$(BIN)/python -B -m pytest -n $(WORKERS) $(LANES:%=--lanes %) $(TESTS)
 
 test-all: test test-with-torch test-as-tenant sweep
 
