@@ -130,7 +130,9 @@ def test_children_of_a_daemon_that_may_be_shared_are_not_dumpable(configured, ru
     assert configured(rules).tenant(program).result() == answer
 
 
-def test_the_host_kills_engines_first(daemon):
+def test_the_host_kills_engines_first(start_daemon):
+    daemon = start_daemon()  # The shared one may have a second fork server, for models.
+
     def score(process):
         return int(Path(f"/proc/{process.pid}/oom_score_adj").read_text())
 
