@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from .tensors import Functions, Tensor, aten
+from .tensors import Functions, Tensor, aten, other_axes
 
 
 def batch_norm(
@@ -20,7 +20,7 @@ def batch_norm(
     out, batch_mean, _ = torch.native_batch_norm(x, weight, bias, mean, variance, trains, *rest)
     if not trains:
         return None, None, out, None, None
-    return mean, variance, out, batch_mean, x.var([0, *range(2, x.dim())], correction=0)
+    return mean, variance, out, batch_mean, x.var(other_axes(x), correction=0)
 
 
 def batch_norm_backward(*arguments: Any) -> Any:

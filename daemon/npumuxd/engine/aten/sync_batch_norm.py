@@ -6,16 +6,16 @@ and each then normalises its rows with the statistics of the whole batch.
 
 import torch
 
-from .tensors import Functions, Tensor
+from .tensors import Functions, Tensor, by_channel, other_axes
 
 
 def local_statistics(x: Tensor, epsilon: float) -> tuple[Tensor, Tensor]:
-    variance, mean = torch.var_mean(x, _other_axes(x), correction=0)
+    variance, mean = torch.var_mean(x, other_axes(x), correction=0)
     return mean, (variance + epsilon).rsqrt()
 
 
 def local_sums(x: Tensor) -> tuple[Tensor, Tensor]:
-    return x.sum(_other_axes(x)), x.square().sum(_other_axes(x))
+    return x.sum(other_axes(x)), x.square().sum(other_axes(x))
 
 
 def gather_statistics(
@@ -56,16 +56,16 @@ def gather_sums(
 
 def normalise(x: Tensor, weight: Tensor, bias: Tensor, mean: Tensor, invstd: Tensor) -> Tensor:
     scale = invstd if weight is None else invstd * weight
-    out = (x - _per_channel(mean, x)) * _per_channel(scale, x)
-    return out if bias is None else out + _per_channel(bias, x)
+    out = (x - by_channel(mean, x)) * by_channel(scale, x)
+    return out if bias is None else out + by_channel(bias, x)
 
 
 def local_gradient_sums(
     slope: Tensor, x: Tensor, mean: Tensor, invstd: Tensor, *wanted: bool
 ) -> tuple[Tensor, ...]:
     """Returns two sums for the input's gradient, and the gradients of the weight and the bias."""
-    plain = slope.sum(_other_axes(x))
-    centred = (slope * (x - _per_channel(mean, x))).sum(_other_axes(x))
+    plain = slope.sum(other_axes(x))
+    centred = (slope * (x - by_channel(mean, x))).sum(other_axes(x))
     results, flags = (plain, centred, centred * invstd, plain), (wanted[0], *wanted)
     return tuple(each if flag else None for each, flag in zip(results, flags, strict=True))
 
@@ -81,9 +81,9 @@ def input_gradient(
     counts: Tensor,
 ) -> Tensor:
     count = counts.sum()
-    along = (x - _per_channel(mean, x)) * _per_channel(invstd.square() * centred_sum / count, x)
+    along = (x - by_channel(mean, x)) * by_channel(invstd.square() * centred_sum / count, x)
     scale = invstd if weight is None else invstd * weight
-    return (slope - _per_channel(plain_sum / count, x) - along) * _per_channel(scale, x)
+    return (slope - by_channel(plain_sum / count, x) - along) * by_channel(scale, x)
 
 
 def _updated(
@@ -97,14 +97,6 @@ def _updated(
     """The new running statistics. That of the variance is of its unbiased estimate."""
     pairs = (running_mean, mean), (running_variance, variance * count / (count - 1))
     return [None if old is None else old + momentum * (new - old) for old, new in pairs]
-
-
-def _other_axes(x: Tensor) -> list[int]:
-    return [0, *range(2, x.dim())]
-
-
-def _per_channel(values: Tensor, x: Tensor) -> Tensor:
-    return values.reshape(x.shape[1], *[1] * (x.dim() - 2))
 
 
 FUNCTIONS: Functions = {

@@ -30,3 +30,12 @@ def gradients(forward: Callable[..., Tensor], slope: Tensor, *inputs: Tensor) ->
     given = [each for each in leaves if each is not None]
     found = iter(torch.autograd.grad((forward(*leaves) * slope).sum(), given))
     return tuple(None if each is None else next(found) for each in leaves)
+
+
+def other_axes(x: Tensor) -> list[int]:
+    """Every axis but the channels'."""
+    return [0, *range(2, x.dim())]
+
+
+def by_channel(values: Tensor, x: Tensor) -> Tensor:
+    return values.reshape(-1, *[1] * (x.dim() - 2))

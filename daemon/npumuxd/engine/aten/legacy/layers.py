@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from .. import images, norms
-from ..tensors import Functions, Tensor, aten
+from ..tensors import Functions, Tensor, aten, by_channel, other_axes
 
 Ints = Sequence[int]
 
@@ -62,15 +62,6 @@ def _aligns_corners(aligns: bool, has_half_pixels: bool) -> bool:
     return aligns
 
 
-def _others(x: Tensor) -> list[int]:
-    """Every axis but the channels'."""
-    return [0, *range(2, x.dim())]
-
-
-def _by_channel(values: Tensor, x: Tensor) -> Tensor:
-    return values.reshape(-1, *[1] * (x.dim() - 2))
-
-
 def batch_norm(x: Tensor, scale: Tensor, offset: Tensor, *rest: Any) -> Tensor:
     mean, variance, epsilon = rest
     return torch.native_batch_norm(x, scale, offset, mean, variance, False, 0, epsilon)[0]
@@ -91,21 +82,21 @@ def batch_norm_update(x: Tensor, total: Tensor, squares: Tensor, *rest: Any) -> 
 
 
 def _normalised(x: Tensor, mean: Tensor, variance: Tensor, epsilon: float) -> Tensor:
-    return (x - _by_channel(mean, x)) * _by_channel(variance + epsilon, x).rsqrt()
+    return (x - by_channel(mean, x)) * by_channel(variance + epsilon, x).rsqrt()
 
 
 def batch_norm_parameter_gradients(slope: Tensor, x: Tensor, *statistics: Any) -> Any:
-    return (slope * _normalised(x, *statistics)).sum(_others(x)), slope.sum(_others(x))
+    return (slope * _normalised(x, *statistics)).sum(other_axes(x)), slope.sum(other_axes(x))
 
 
 def _scaled_slope(slope: Tensor, scale: Tensor, variance: Tensor, epsilon: float) -> Tensor:
-    return slope * _by_channel(scale * (variance + epsilon).rsqrt(), slope)
+    return slope * by_channel(scale * (variance + epsilon).rsqrt(), slope)
 
 
 def batch_norm_input_gradient(slope: Tensor, x: Tensor, *rest: Any) -> Tensor:
     scale_slope, offset_slope, scale, mean, variance, epsilon = rest
     normal = _normalised(x, mean, variance, epsilon)
-    shared = normal * _by_channel(scale_slope, x) + _by_channel(offset_slope, x)
+    shared = normal * by_channel(scale_slope, x) + by_channel(offset_slope, x)
     return _scaled_slope(slope - shared * x.shape[1] / x.numel(), scale, variance, epsilon)
 
 
@@ -127,7 +118,7 @@ def _in_2d_and_3d(functions: Functions) -> Functions:
 
 
 _TRAINING: Functions = {
-    "TrainingReduce": lambda x: (x.sum(_others(x)), x.square().sum(_others(x))),
+    "TrainingReduce": lambda x: (x.sum(other_axes(x)), x.square().sum(other_axes(x))),
     "TrainingUpdate": batch_norm_update,
     "TrainingUpdateGrad": batch_norm_parameter_gradients,
     "TrainingReduceGrad": batch_norm_input_gradient,
