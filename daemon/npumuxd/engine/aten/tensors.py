@@ -38,4 +38,4 @@ def other_axes(x: Tensor) -> list[int]:
 
 
 def by_channel(values: Tensor, x: Tensor) -> Tensor:
-    return values.reshape(-1, *[1] * (x.dim() - 2))
+    return values.reshape(x.shape[1], *[1] * (x.dim() - 2))
